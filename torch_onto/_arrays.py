@@ -1,0 +1,69 @@
+"""What users' matrices and targets mean: 1 is present, 0 absent, and -1 or NaN unknown."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+UNKNOWN = -1
+
+
+def to_numpy(values: Any) -> np.ndarray:
+    """View a tensor on any device, a sparse matrix or an array-like as a dense array."""
+    if _is_tensor(values):
+        torch = sys.modules["torch"]
+        values = values.detach().cpu().to_dense()
+        return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    return values.toarray() if sp.issparse(values) else np.asarray(values)
+
+
+def to_csr(values: Any) -> sp.csr_array:
+    """Copy any matrix to canonical CSR, never passing a sparse one through a dense form."""
+    if _is_tensor(values) and values.layout != sys.modules["torch"].strided:
+        coo = values.detach().cpu().to_sparse_coo().coalesce()
+        values = sp.coo_array((to_numpy(coo.values()), coo.indices().numpy()), shape=coo.shape)
+    elif not sp.issparse(values):
+        values = to_numpy(values)
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise ValueError(
+            f"Expected a matrix of numbers, but got shape {values.shape} of {values.dtype}. "
+            "For class indices, pass torch.nn.functional.one_hot(indices)."
+        )
+    if sp.issparse(values):
+        matrix = sp.csr_array(values, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return matrix
+    # Several times faster than SciPy's own scan, which also rejects float16.
+    rows, columns = np.divmod(np.flatnonzero(values != 0), max(values.shape[1], 1))
+    ptr = np.searchsorted(rows, np.arange(len(values) + 1))
+    return sp.csr_array((values[rows, columns].astype(float), columns, ptr), shape=values.shape)
+
+
+def split_targets(y: Any) -> tuple[Any, Any]:
+    """Return the masks (present, known) of an array or tensor of targets."""
+    present = y == 1
+    known = present | (y == 0)
+    if not known.all():
+        invalid = is_invalid_target(y)
+        if invalid.any():
+            cell = tuple(np.argwhere(to_numpy(invalid))[0].tolist())
+            raise invalid_target(cell, float(y[cell]))
+    return present, known
+
+
+def is_invalid_target(y: Any) -> Any:
+    return (y > 1) | ((y > 0) & (y < 1)) | ((y < 0) & (y != UNKNOWN))
+
+
+def invalid_target(cell: tuple[int, ...], value: float) -> ValueError:
+    return ValueError(
+        f"Targets must be 1 (present), 0 (absent), or -1 or NaN (unknown), but y{list(cell)} is "
+        f"{value:g}. Threshold votes or scores first, as in y >= 0.5."
+    )
+
+
+def _is_tensor(values: Any) -> bool:
+    # Nobody can hold a tensor before torch is imported, and importing it takes seconds.
+    return "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor)
