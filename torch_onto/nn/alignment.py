@@ -1,0 +1,90 @@
+"""Keeps label features, graphs and stored weights on the labels that they belong to."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._arrays import to_numpy
+from .._messages import quoted, suggestion
+
+Features = Tensor | np.ndarray | Mapping[str, Any]
+
+
+def aligned_features(
+    x: Features, count: int, labels: Sequence[str] | None, names: Sequence[str] | None
+) -> Tensor:
+    """Copy ``x`` with one row per label, matched by name where both sides have names."""
+    if hasattr(x, "columns") and all(isinstance(key, str) for key in x.index):  # type: ignore[union-attr]
+        x = dict(x.iterrows())  # type: ignore[union-attr]
+    if isinstance(x, Mapping):
+        if labels is None or names is None:
+            raise ValueError("Features by name need a graph with labels. Build it with labels=.")
+        values = np.stack([to_numpy(x[key]) for key in _keys(x, labels, names)])
+    else:
+        values = to_numpy(x)
+    if values.ndim != 2 or len(values) != count or values.shape[1] == 0:
+        raise ValueError(
+            f"There are {count} labels, but x has shape {list(values.shape)}. "
+            "Give it one row per label, in the labels' order."
+        )
+    rows = getattr(x, "label_names", None)
+    if rows is not None and labels is not None and names is not None:
+        values = values[_row_order(list(rows), list(labels), list(names))]
+    features = torch.tensor(np.ascontiguousarray(values), dtype=torch.get_default_dtype())
+    for row in (~features.isfinite()).any(1).nonzero()[:1]:
+        raise ValueError(f"Label features must be finite, but row {int(row)} of x is not.")
+    return features
+
+
+def check_same_labels(found: Sequence[str], expected: Sequence[str], what: str) -> None:
+    for column, (label, wanted) in enumerate(zip(found, expected, strict=True)):
+        if label != wanted:
+            raise ValueError(
+                f'Label {column} is "{label}" in {what} but "{wanted}" in the taxonomy. '
+                "Build the graph with labels=taxonomy."
+            )
+
+
+def bind_labels(module: nn.Module, labels: Sequence[str] | None) -> None:
+    """Make ``module`` refuse a ``state_dict`` that was saved with other labels or another order."""
+    digest = hashlib.sha256(json.dumps(labels).encode()).digest() if labels else bytes(32)
+    # Booleans survive casts and weight averaging.
+    bits = np.unpackbits(np.frombuffer(digest, dtype=np.uint8)).astype(bool)
+    module.register_buffer("label_digest", torch.from_numpy(bits))
+    module.register_load_state_dict_pre_hook(_refuse_other_labels)
+
+
+def _refuse_other_labels(module: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    own, stored = module.get_buffer("label_digest"), state.get(f"{prefix}label_digest")
+    if stored is None or own.is_meta or not (own.any() and stored.any()):
+        return
+    if not torch.equal(own.cpu(), stored.cpu()):
+        raise ValueError(
+            "These weights were saved with other labels, or the same labels in another order. "
+            "Build the head from the taxonomy that it was trained with."
+        )
+
+
+def _keys(available: Iterable[str], labels: Sequence[str], names: Sequence[str]) -> list[str]:
+    known = set(available)
+    keys = [label if label in known else name for label, name in zip(labels, names, strict=True)]
+    missing = [key for key in keys if key not in known]
+    if missing:
+        hint = suggestion(missing[0], map(str, known.difference(keys)))
+        raise ValueError(f"x has no features for {quoted(missing)}.{hint}")
+    return keys
+
+
+def _row_order(rows: list[str], labels: list[str], names: list[str]) -> list[int]:
+    # A row may be a description rather than a name; only a name out of place means another order.
+    known = {*labels, *names}
+    places = zip(rows, labels, names, strict=True)
+    if all(row in (label, name) or row not in known for row, label, name in places):
+        return list(range(len(rows)))
+    position = {row: index for index, row in enumerate(rows)}
+    return [position[key] for key in _keys(rows, labels, names)]

@@ -1,0 +1,87 @@
+"""What a taxonomy's logits mean: many labels for each sample, or exactly one leaf."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._arrays import split_targets
+from ..taxonomy import Taxonomy
+from .loss import at_least_float32, check_same_shape, masked_bce
+from .sparse import SparseMatrix
+
+
+class MultiLabel(nn.Module):
+    """Each label is a yes-or-no question."""
+
+    weight: Tensor | None
+
+    def __init__(self, taxonomy: Taxonomy, level_weights: list[float] | None) -> None:
+        super().__init__()
+        self.taxonomy = taxonomy
+        weight = None
+        if level_weights is not None:
+            per_label = (np.array(level_weights) / np.bincount(taxonomy.depths))[taxonomy.depths]
+            weight = torch.tensor(per_label, dtype=torch.get_default_dtype())
+        self.register_buffer("weight", weight)
+
+    def within_level(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return self.taxonomy.coherent(at_least_float32(logits).sigmoid())
+
+    def loss(self, logits: Tensor, y: Tensor) -> Tensor:
+        return masked_bce(logits, y, weight=self.weight)
+
+
+class SingleLabel(nn.Module):
+    """One softmax over the leaves, each scored by the sum of its own and its ancestors' logits.
+
+    A label's probability is the sum over the leaves below it, so ragged trees and DAGs need no
+    special case.
+    """
+
+    leaves: Tensor
+
+    def __init__(self, taxonomy: Taxonomy, level_weights: list[float] | None) -> None:
+        super().__init__()
+        if level_weights is not None:
+            raise ValueError("A single-label head has one loss. Leave level_weights out.")
+        self.taxonomy = taxonomy
+        labels = taxonomy.labels
+        paths = taxonomy.encode_sparse(labels[leaf] for leaf in taxonomy.leaves)
+        self.sum_paths, self.sum_leaves = SparseMatrix(paths), SparseMatrix(paths.T)
+        self.register_buffer("leaves", torch.tensor(taxonomy.leaves))
+
+    def within_level(self, logits: Tensor) -> Tensor:
+        return logits.softmax(-1)
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        totals = self.sum_leaves(self._leaf_scores(logits).softmax(0))
+        return totals.T.clamp(max=1).reshape(logits.shape)
+
+    def loss(self, logits: Tensor, y: Tensor) -> Tensor:
+        """Minus the log of the probability of the leaves that the targets allow."""
+        check_same_shape(logits, y)
+        present, known = (mask.reshape(-1, y.size(-1)).T for mask in split_targets(y))
+        below_all = self.sum_paths(present.float()) == present.sum(0)
+        informative = (known & ~present).any(0) | present.any(0)
+        not_ruled_out = below_all & (self.sum_paths((known & ~present).float()) == 0)
+        # "Animal" alone, its children all 0, can only mean some leaf below it.
+        inner_only = present.any(0) & ~present[self.leaves].any(0) & ~not_ruled_out.any(0)
+        allowed = torch.where(inner_only | present[self.leaves].any(0), below_all, not_ruled_out)
+        self._check_possible(allowed, present)
+        scores = self._leaf_scores(logits)
+        losses = scores.logsumexp(0) - scores.masked_fill(~allowed, -torch.inf).logsumexp(0)
+        return losses.sum() / informative.sum().clamp(min=1)
+
+    def _leaf_scores(self, logits: Tensor) -> Tensor:
+        return self.sum_paths(at_least_float32(logits).reshape(-1, logits.size(-1)).T)
+
+    def _check_possible(self, allowed: Tensor, present: Tensor) -> None:
+        for sample in (~allowed.any(0)).nonzero()[:1, 0].tolist():
+            found = self.taxonomy.decode(present[:, sample])
+            raise ValueError(
+                f"A single-label sample lies on one path, but sample {sample} has "
+                f"{found or 'no label'}. Use multi_label=True, or -1 for what is unknown."
+            )
