@@ -1,0 +1,59 @@
+"""An audio file to a mono waveform, or a clear reason why not."""
+
+import re
+from pathlib import Path
+
+import librosa
+import numpy as np
+import soundfile
+
+from ..io import StrPath
+
+# libsndfile reads a cut file without an error, and notes the cut only in its log.
+_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_OPEN_ENDED_OGG = "Last page lacks an end-of-stream"
+# Programs that write to a pipe cannot know the size, and declare one this large.
+_UNKNOWN_SIZE = 0x7FFF0000
+
+
+def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
+    """Read WAV, FLAC, Ogg, MP3 or AIFF as mono ``float32`` at ``sample_rate``.
+
+    The samples are those of ``librosa.load``, but a truncated file is an error.
+    """
+    try:
+        with (
+            Path(path).open("rb") as stream,
+            soundfile.SoundFile(stream.fileno(), closefd=False) as file,
+        ):
+            frames = file.read(file.frames, dtype="float32", always_2d=True)
+            truncated = _is_truncated(file, len(frames), path)
+    except soundfile.LibsndfileError as error:
+        reason = error.error_string.rstrip(".") or "the data ends early"
+        raise ValueError(f"{path} is damaged or is not audio ({reason}).") from None
+    if truncated:
+        raise ValueError(f"{path} is truncated: it ends before its header says. Copy it again.")
+    if len(frames) == 0 or not np.isfinite(frames).all():
+        raise ValueError(f"{path} holds no samples, or some that are not finite.")
+    channels = frames.shape[1]
+    mono = frames[:, 0] if channels == 1 else sum(frames.T[1:], frames[:, 0]) / channels
+    if file.samplerate == sample_rate:
+        return mono
+    return librosa.resample(mono, orig_sr=file.samplerate, target_sr=sample_rate)
+
+
+def _is_truncated(file: soundfile.SoundFile, frames_read: int, path: StrPath) -> bool:
+    if file.format == "MP3":
+        return frames_read < file.frames and _declares_length(path)
+    log = file.extra_info
+    chunks = [(int(declared), int(found)) for declared, found in _SHORT_CHUNK.findall(log)]
+    return (
+        frames_read < file.frames
+        or _OPEN_ENDED_OGG in log
+        or any(found + 1 < declared < _UNKNOWN_SIZE for declared, found in chunks)
+    )
+
+
+def _declares_length(mp3: StrPath) -> bool:
+    # Without such a header, the expected length is only a guess from the first frame's bit rate.
+    return re.search(rb"\0(Xing|Info)\0\0\0", Path(mp3).read_bytes()) is not None

@@ -1,0 +1,76 @@
+"""A run's whole state in one safetensors file."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from ..io import StrPath, atomic_path
+
+FORMAT, VERSION = "torch-onto checkpoint", 1
+Weights = dict[str, Tensor]
+
+
+@dataclass
+class Checkpoint:
+    model: Weights
+    best: Weights
+    """Empty until a validation has run."""
+    optimizer: dict[int, Weights]
+    run: dict[str, Any]
+    """What must be the same to resume: the recipe and a fingerprint of the data."""
+    history: dict[str, Any]
+
+    def write(self, path: StrPath) -> None:
+        sections = {"model": self.model, "best": self.best}
+        sections |= {f"optimizer.{index}": state for index, state in self.optimizer.items()}
+        tensors = {
+            f"{section}/{name}": tensor
+            for section, weights in sections.items()
+            for name, tensor in snapshot(weights).items()
+        }
+        header = {"version": VERSION, "run": self.run, "history": self.history}
+        with atomic_path(path) as scratch:
+            save_file(tensors, scratch, {FORMAT: json.dumps(header)})
+
+    @classmethod
+    def read(cls, path: StrPath) -> "Checkpoint":
+        sections: dict[str, Weights] = {}
+        try:
+            with safe_open(path, "pt") as file:
+                header = json.loads((file.metadata() or {})[FORMAT])
+                for key in list(file.keys()):
+                    section, name = key.split("/", 1)
+                    sections.setdefault(section, {})[name] = file.get_tensor(key).clone()
+        except (SafetensorError, KeyError):
+            raise ValueError(f"{path} is damaged, or is not a checkpoint from fit.") from None
+        if header["version"] > VERSION:
+            raise ValueError(
+                f"{path} has format version {header['version']}, but this release reads up to "
+                f"{VERSION}. Upgrade torch-onto."
+            )
+        model, best = sections.pop("model"), sections.pop("best", {})
+        optimizer = {int(section.partition(".")[2]): state for section, state in sections.items()}
+        return cls(model, best, optimizer, header["run"], header["history"])
+
+
+def load_weights(model: nn.Module, path: StrPath) -> None:
+    """Give ``model`` a checkpoint's best weights, or its latest if nothing was validated."""
+    checkpoint = Checkpoint.read(path)
+    restore(model, checkpoint.best or checkpoint.model, path)
+
+
+def restore(model: nn.Module, weights: Weights, path: StrPath) -> None:
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ValueError(f"{path} is from a model that was built another way. {error}") from None
+
+
+def snapshot(weights: Weights) -> Weights:
+    return {
+        name: value.detach().to("cpu", copy=True).contiguous() for name, value in weights.items()
+    }

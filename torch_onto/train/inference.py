@@ -1,0 +1,43 @@
+"""Running a trained classifier over a data set."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from accelerate.utils import send_to_device
+from torch import Tensor, nn
+
+from ..nn import Classifier
+from .batches import loader
+
+
+def predict(model: Classifier, data: Any, *, batch_size: int = 32) -> Tensor:
+    """The probabilities ``[items, labels]``, on the CPU."""
+    return over_batches(model, data, batch_size, lambda x, *_: [model.probabilities(model(x))])[0]
+
+
+def embed(model: Classifier, data: Any, *, batch_size: int = 32) -> Tensor:
+    """What the backbone gives the head: ``[items, channels]``, on the CPU."""
+    return over_batches(model, data, batch_size, lambda x, *_: [model.backbone(x)])[0]
+
+
+@torch.no_grad()
+def over_batches(
+    model: nn.Module, data: Any, batch_size: int, compute: Callable[..., list[Tensor]]
+) -> list[Tensor]:
+    """Join the outputs of ``compute(*batch)``, run in evaluation mode and in full precision.
+
+    bfloat16 has so few values that it would tie scores, and ties lower ranking metrics.
+    """
+    device = next(model.parameters()).device
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        outputs = [
+            [output.cpu() for output in compute(*send_to_device(batch, device))]
+            for batch in loader(data, batch_size)
+        ]
+    finally:
+        for module, training in modes:
+            module.training = training
+    return [torch.cat(parts) for parts in zip(*outputs, strict=True)]

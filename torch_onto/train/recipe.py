@@ -1,0 +1,68 @@
+"""The settings of a training run."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args, get_origin
+
+import torch
+from torch import nn
+
+from .._messages import quoted
+
+_WARM_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to train. The defaults suit a small network trained from scratch."""
+
+    epochs: int = 20
+    iterations: int | None = None
+    """Train on this many batches instead of whole epochs."""
+    batch_size: int = 32
+    """For each process."""
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    lr: float = 3e-3
+    weight_decay: float = 0.1
+    """On matrices and kernels; biases and normalization scales are exempt."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    """``"cosine"`` also warms up, over the first tenth."""
+    update: Literal["joint", "two-step"] = "joint"
+    """``"two-step"`` is the paper's: one update for each level, the backbone run anew for each."""
+    validate_after: float = 0.0
+    """The share of training before validation starts, so that early luck cannot be chosen."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """``"auto"`` is bfloat16 where the hardware has it natively."""
+    seed: int = 0
+    """Orders the batches and drives dropout. Seed torch yourself before building the model."""
+
+    def __post_init__(self) -> None:
+        for name, kind in Recipe.__annotations__.items():
+            value = getattr(self, name)
+            if get_origin(kind) is Literal and value not in get_args(kind):
+                raise ValueError(
+                    f"{name} must be one of {quoted(get_args(kind))}, but is {value!r}."
+                )
+        for name in ("epochs", "iterations", "batch_size", "lr"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise ValueError(f"{name} must be positive, but is {value}.")
+        if not 0 <= self.validate_after <= 1:
+            raise ValueError(f"validate_after must be from 0 to 1, but is {self.validate_after}.")
+        if self.seed < 0:
+            raise ValueError(f"seed must not be negative, but is {self.seed}.")
+
+    def build_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        groups = [
+            {"params": [p for p in trained if p.dim() > 1], "weight_decay": self.weight_decay},
+            {"params": [p for p in trained if p.dim() <= 1], "weight_decay": 0.0},
+        ]
+        if self.optimizer == "sgd":
+            return torch.optim.SGD(groups, self.lr)
+        return torch.optim.AdamW(groups, self.lr, fused=True)
+
+    def lr_at(self, iteration: int, total: int) -> float:
+        if self.schedule == "constant":
+            return self.lr
+        warm_up = min(1, (iteration + 1) / (_WARM_UP_SHARE * total))
+        return self.lr * warm_up * (1 + math.cos(math.pi * iteration / total)) / 2
