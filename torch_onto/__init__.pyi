@@ -1,11 +1,3 @@
-from . import audio as audio
-from . import datasets as datasets
-from . import graph as graph
-from . import metrics as metrics
-from . import nn as nn
-from . import plot as plot
-from . import text as text
-from . import train as train
 from .graph import LabelGraph as LabelGraph
 from .nn import Classifier as Classifier
 from .nn import GCNLabelHead as GCNLabelHead

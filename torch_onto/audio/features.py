@@ -48,7 +48,7 @@ def extract_features(
     cores = torch.get_num_threads()
     workers = max(1, min(cores, len(paths)))
     pool = ThreadPoolExecutor(
-        workers, initializer=torch.set_num_threads, initargs=[cores // workers]
+        workers, initializer=torch.set_num_threads, initargs=(cores // workers,)
     )
     try:
         pending = pool.map(features_or_fault, paths)

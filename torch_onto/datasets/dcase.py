@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from .._arrays import UNKNOWN, to_numpy
-from .._messages import quoted
+from .._messages import quoted, suggestion
 from ..io import StrPath, atomic_path, read_table
 from ..taxonomy import Taxonomy
 from ..taxonomy.dcase import dcase_parts, dcase_tags, read_dcase_groups
@@ -113,8 +113,13 @@ class Dcase2019Task5:
             lacks = f" It lacks {quoted(missing, most=3)}." if missing else ""
             adds = f" It adds {quoted(extra, most=3)}." if extra else ""
             raise ValueError(f"{path} needs a row for each clip of the {split} split.{lacks}{adds}")
-        tags = [group.incomplete for group in self.groups if group.incomplete]
-        tags = [tag for tag in tags if tag in table]
+        for column in table.other_columns(self.tags):
+            if column[:1].isdigit():  # A misspelled tag would otherwise go unscored.
+                hint = suggestion(column, self.tags)
+                raise ValueError(
+                    f'{path}: the column "{column}" is not a tag of the taxonomy.{hint}'
+                )
+        tags = [incomplete for *_, incomplete in self.groups if incomplete and incomplete in table]
         labels = np.array(self.taxonomy.labels)
         levels = [labels[level].tolist() for level in self.taxonomy.levels]
         given = [level for level in levels if any(tag in table for tag in level)]

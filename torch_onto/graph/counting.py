@@ -124,7 +124,7 @@ def _matrices(y: Any, taxonomy: Taxonomy | None) -> Iterator[Any]:
             yield taxonomy.encode_sparse([item, *islice(items, _NAMED_SAMPLES_PER_BATCH)])
         elif _is_row(item):
             yield to_numpy(item)[None]
-        elif isinstance(item, list | tuple) and any(getattr(p, "ndim", 0) > 1 for p in item):
+        elif isinstance(item, list | tuple) and len(item) > 1 and _is_batch(item[0]):
             raise ValueError(
                 "A batch must hold only targets. For a loader of (input, target) pairs, pass "
                 "(y for _, y in loader)."
@@ -144,6 +144,10 @@ def _is_matrix(y: Any) -> bool:
     if isinstance(y, list | tuple):
         return len(y) > 0 and _is_row(y[0]) and not hasattr(y[0], "ndim")
     return hasattr(y, "ndim") and getattr(y.dtype, "kind", "f") not in "OU"
+
+
+def _is_batch(item: Any) -> bool:
+    return getattr(item, "ndim", 0) > 1
 
 
 def _is_row(item: Any) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,12 @@ class Table:
         return len(self.lines)
 
     def __contains__(self, column: str) -> bool:
-        return _fold(column) in self.header
+        return bool(self._positions(column))
+
+    def other_columns(self, expected: Sequence[str]) -> list[str]:
+        """The header's names that are not among ``expected``."""
+        known = set(map(_fold, expected))
+        return [name for name in self.header if _fold(name) not in known]
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -82,19 +88,30 @@ class Table:
         return values
 
     def _column(self, column: str) -> np.ndarray:
-        count = self.header.count(_fold(column))
-        if count == 0:
+        positions = self._positions(column)
+        if not positions:
             hint = suggestion(column, self.header)
             raise ValueError(f'{self.path} has no column "{column}".{hint}')
-        if count > 1:
-            raise ValueError(f'{self.path} has {count} columns "{column}". Keep one.')
-        return self.cells[:, self.header.index(_fold(column))]
+        if len(positions) > 1:
+            raise ValueError(f'{self.path} has {len(positions)} columns "{column}". Keep one.')
+        return self.cells[:, positions[0]]
+
+    def _positions(self, column: str) -> list[int]:
+        return self._columns_by_folded_name.get(_fold(column), [])
+
+    @cached_property
+    def _columns_by_folded_name(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for position, name in enumerate(self.header):
+            columns.setdefault(_fold(name), []).append(position)
+        return columns
 
 
 def read_table(path: StrPath, *, key: str) -> Table:
     """Read the table whose header is the first line that names the column ``key``.
 
     That line also settles the separator. Empty rows and repeats of the header are skipped.
+    Column names match on their letters and digits alone, in any case.
     """
     lines = io.StringIO(read_text(path)).readlines()
     start, separator = _find_header(lines, key, path)
@@ -102,7 +119,7 @@ def read_table(path: StrPath, *, key: str) -> Table:
     rows, numbers = [], []
     try:
         first = next(reader)
-        header = [_fold(cell) for cell in first]
+        header = [cell.strip() for cell in first]
         while not header[-1]:
             header.pop()
         width = len(header)
@@ -125,8 +142,8 @@ def read_table(path: StrPath, *, key: str) -> Table:
 def _find_header(lines: list[str], key: str, path: StrPath) -> tuple[int, str]:
     for number, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in SEPARATORS:
-            cells = [_fold(cell.strip().strip('"')) for cell in line.split(separator)]
-            if len(cells) > 1 and _fold(key) in cells:
+            cells = [_fold(cell) for cell in line.split(separator)]
+            if sum(map(bool, cells)) > 1 and _fold(key) in cells:
                 return number, separator
     raise ValueError(
         f'{path}: none of the first {MAX_TITLE_LINES} lines is a header with the column "{key}", '
@@ -135,7 +152,7 @@ def _find_header(lines: list[str], key: str, path: StrPath) -> tuple[int, str]:
 
 
 def _fold(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _spreadsheet_number(cell: str) -> float:

@@ -12,7 +12,7 @@ import yaml
 from .files import StrPath, read_text
 
 MAX_NODES = 5_000_000
-MAX_DEPTH = 20_000
+MAX_DEPTH = 500
 
 
 @dataclass
@@ -81,7 +81,8 @@ def read_yaml(path: StrPath) -> Any:
             try:
                 builder.take(event)
             except ValueError as error:
-                raise ValueError(f"{path}, line {event.start_mark.line + 1}: {error}.") from None
+                mark: Any = event.start_mark
+                raise ValueError(f"{path}, line {mark.line + 1}: {error}.") from None
     except yaml.YAMLError as error:
         detail = " ".join(str(error).replace(' in "<unicode string>",', " at").split())
         raise ValueError(f"{path} is not valid YAML: {detail}") from None

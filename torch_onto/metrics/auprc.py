@@ -66,7 +66,7 @@ def dcase_auprc(
 
     A level is scored if ``scores`` has its tags. An incomplete tag that it lacks scores 0.
     """
-    levels = {
+    levels: dict[str, tuple[list[list[str]], list[str | None]]] = {
         "fine": ([group.fine for group in groups], [group.incomplete for group in groups]),
         "coarse": ([[group.coarse] for group in groups], [None] * len(groups)),
     }

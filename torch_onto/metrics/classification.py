@@ -82,7 +82,7 @@ def _column_counts(mask: np.ndarray) -> np.ndarray:
 def _label_masks(
     present: np.ndarray, known: np.ndarray, keep_always_true: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    occurs = present.any(0)
+    occurs = np.asarray(present.any(0))
     kept = ~occurs | (known ^ present).any(0) | keep_always_true
     if not np.any(occurs & kept):
         raise ValueError("No label has both a positive and a negative sample. Score more samples.")

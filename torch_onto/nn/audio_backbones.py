@@ -82,7 +82,7 @@ def _conv_unit(before: int, after: int, stride: tuple[int, int] = (1, 1)) -> lis
 
 
 def _channels_last(convs: nn.Module) -> nn.Module:
-    return convs.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return convs.to(memory_format=torch.channels_last)
 
 
 def _check_input(features: Tensor, *, frames: int) -> None:

@@ -51,6 +51,7 @@ class GCNLabelHead(nn.Module):
         Linear(in_features=16, out_features=3, bias=True)
     """
 
+    convs: Any
     x: Tensor
     propagated_x: Tensor | None
 
@@ -96,12 +97,13 @@ class GCNLabelHead(nn.Module):
             self.register_buffer("propagated_x", self.adjacency(features), persistent=False)
 
         widths = [features.size(1), *[hidden_channels] * (num_layers - 1), max(in_channels, 1)]
-        self.convs: Any = nn.ModuleList(
+        convs = [
             GCNConv(before, after, normalize=False, bias=False)
             for before, after in pairwise(widths)
-        )
+        ]
         if in_channels == -1:
-            self.convs[-1].lin.weight = UninitializedParameter()
+            convs[-1].lin.weight = UninitializedParameter()
+        self.convs = nn.ModuleList(convs)
         self.act = _activation(act) or nn.Identity()
         self.final_act = _activation(final_act)
         self.bias = nn.Parameter(torch.empty(len(graph))) if bias else None
@@ -210,7 +212,7 @@ class GCNLabelHead(nn.Module):
             self._propagate_x()
         return self
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
         weight = state.get(f"{prefix}convs.{len(self.convs) - 1}.lin.weight")
         if self.in_channels == -1 and weight is not None and not is_lazy(weight):
             self._materialize(len(weight))

@@ -87,7 +87,7 @@ class OntologyHead(nn.Module):
 
         edges = _edges_between_levels(taxonomy, self.by_label.numpy()) if transfer else []
         sizes = self.level_sizes
-        self.down = nn.ModuleList(_transfer(*sizes[k : k + 2], e) for k, e in enumerate(edges))
+        self.down = nn.ModuleList(_transfer(sizes[k], sizes[k + 1], e) for k, e in enumerate(edges))
         self.up = nn.ModuleList(
             _transfer(sizes[k + 1], sizes[k], e.flip(0)) for k, e in enumerate(edges)
         )
@@ -111,7 +111,7 @@ class OntologyHead(nn.Module):
 
     def reset_parameters(self) -> None:
         for module in (*self.heads, *self.down, *self.up):
-            module.reset_parameters()  # type: ignore[operator]
+            module.reset_parameters()
 
     def forward(self, h: Tensor, *, level: int | None = None) -> Tensor:
         """Logits for every label.

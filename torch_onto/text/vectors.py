@@ -1,6 +1,5 @@
 """Word vector files, read through gensim."""
 
-import io
 from collections.abc import Collection
 from pathlib import Path
 
@@ -42,8 +41,8 @@ def _read_text(path: Path, words: Collection[str] | None) -> KeyedVectors:
     wanted = None if words is None else {word.casefold() for word in words}
     found: dict[str, list[float]] = {}
     width = None
-    with utils.open(str(path.resolve()), "rb") as file:
-        for number, line in enumerate(io.TextIOWrapper(file, encoding="utf-8-sig"), start=1):
+    with utils.open(str(path.resolve()), encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, start=1):
             if width and wanted is not None and line[: line.find(" ")].casefold() not in wanted:
                 continue
             cells = line.rstrip().split(" ")

@@ -76,6 +76,8 @@ def fit(
     """
     if not isinstance(model, Classifier):
         raise TypeError(f"fit takes Classifier(backbone, head), not {type(model).__name__}.")
+    if validation is not None and len(validation) == 0:
+        raise ValueError("The validation set is empty. Leave it out to keep the last weights.")
     if resume and checkpoint is None:
         raise ValueError("resume needs checkpoint=, the file to go on from.")
     exists = checkpoint is not None and Path(checkpoint).exists()

@@ -32,7 +32,8 @@ class Results:
     def summary(self, variant: str) -> dict[str, float]:
         """Each figure's mean and, after several runs, its standard deviation as ``<key>_std``."""
         runs = pd.DataFrame(self.runs[variant])
-        return runs.mean().to_dict() | runs.std().dropna().add_suffix("_std").to_dict()
+        figures = pd.concat([runs.mean(), runs.std().dropna().add_suffix("_std")])
+        return {str(key): float(value) for key, value in figures.items()}
 
     def table(self, headings: Mapping[str, str]) -> str:
         """A Markdown table of the figures whose keys ``headings`` names."""

@@ -1,0 +1,44 @@
+"""Audio files to log-mel against librosa in a loop, on generated 16-bit noise at 44.1 kHz."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import librosa
+import numpy as np
+import soundfile
+from timing import print_header, print_race
+
+from torch_onto.audio import extract_features
+
+
+def with_librosa(files):
+    settings = {"sr": 32_000, "n_fft": 1024, "hop_length": 500, "n_mels": 64}
+    waves = (librosa.load(file, sr=32_000)[0] for file in files)
+    mels = (librosa.feature.melspectrogram(y=y, fmin=50, fmax=14_000, **settings) for y in waves)
+    return [librosa.power_to_db(mel, top_db=None).T for mel in mels]
+
+
+def with_cold_cache(files):
+    with tempfile.TemporaryDirectory() as cache:
+        return extract_features(files, cache=cache, progress=False)
+
+
+def main():
+    rng = np.random.default_rng(0)
+    print_header("files", "extract_features", "librosa", "ratio")
+    for count, seconds, channels in [(200, 4, 2), (100, 10, 1), (1, 600, 1)]:
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, f"{number}.wav") for number in range(count)]
+            for file in files:
+                soundfile.write(file, rng.normal(0, 0.1, (44_100 * seconds, channels)), 44_100)
+            peer = partial(with_librosa, files)
+            np.testing.assert_allclose(with_cold_cache(files), peer(), atol=1e-2)
+            name = f"{count} x {seconds} s, {'stereo' if channels == 2 else 'mono'}"
+            warm = partial(extract_features, files, cache=folder, progress=False)
+            print_race(f"{name}, cold cache", partial(with_cold_cache, files), peer, budget=0)
+            print_race(f"{name}, warm cache", warm, peer, budget=0)
+
+
+if __name__ == "__main__":
+    main()

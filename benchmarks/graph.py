@@ -1,0 +1,74 @@
+"""Building a co-occurrence graph: peak memory at a large size, and time against dense NumPy.
+
+The targets are synthetic: 8 draws for each sample, from labels with Zipf frequencies.
+"""
+
+import multiprocessing
+import resource
+import sys
+import time
+
+import numpy as np
+import scipy.sparse as sp
+from timing import print_header, print_race, print_row
+
+from torch_onto import LabelGraph
+
+DRAWS = 8
+
+
+def targets(samples, labels, exponent=1.0, seed=0):
+    frequency = np.arange(1, labels + 1) ** -exponent
+    rng = np.random.default_rng(seed)
+    columns = rng.choice(labels, samples * DRAWS, p=frequency / frequency.sum())
+    ptr = np.arange(0, len(columns) + 1, DRAWS)
+    y = sp.csr_array((np.ones(len(columns), dtype=bool), columns, ptr), shape=(samples, labels))
+    y.sum_duplicates()
+    return y
+
+
+def dense_equations(y, tau=0.2, p=0.2):
+    counts = (y.T @ y).astype(float)
+    neighbours = (counts / np.maximum(counts.diagonal(), 1) >= tau).astype(np.float32)
+    np.fill_diagonal(neighbours, 0)
+    matrix = p * neighbours / np.maximum(neighbours.sum(1, keepdims=True), 1)
+    np.fill_diagonal(matrix, 1 - p)
+    scale = matrix.sum(1) ** -0.5
+    return scale[:, None] * matrix * scale
+
+
+def build_large(name, exponent, streamed):
+    y = targets(1_000_000, 100_000, exponent)
+    batches = (y[start : start + 1000] for start in range(0, y.shape[0], 1000))
+    start = time.perf_counter()
+    graph = LabelGraph.from_cooccurrence(batches if streamed else y)
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    print_row(name, f"{graph.num_edges:,}", f"{seconds:.1f} s", f"{gigabytes:.2f} GB")
+
+
+def race(samples, labels):
+    y = targets(samples, labels).toarray().astype(np.float32)
+    np.testing.assert_allclose(LabelGraph.from_cooccurrence(y).to_dense(), dense_equations(y), 1e-4)
+    name = f"{samples:,} x {labels:,}"
+    print_race(name, lambda: LabelGraph.from_cooccurrence(y), lambda: dense_equations(y))
+
+
+def main():
+    print_header("1,000,000 x 100,000", "edges", "time", "peak of the whole process")
+    for case in [("Zipf", 1.0, False), ("Zipf, in batches", 1.0, True), ("uniform", 0.0, False)]:
+        # Each in a new process, because a peak never falls.
+        process = multiprocessing.get_context("spawn").Process(target=build_large, args=case)
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(process.exitcode)
+    print()
+    print_header("dense samples x labels", "LabelGraph", "dense NumPy", "ratio")
+    for size in [(2351, 23), (20_000, 527), (10_000, 4125)]:
+        race(*size)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.testing import assert_close
+from torch_geometric.nn import GCNConv
+
+from torch_onto import GCNLabelHead, LabelGraph, label_features
+
+LABELS = list("abcdefg")
+
+
+@pytest.fixture
+def graph():
+    directed = torch.rand(7, 7).tril(-1) > 0.4
+    return LabelGraph.from_adjacency(directed, labels=LABELS)
+
+
+def through_layers(head, h, layer):
+    weights = head.x
+    for depth, conv in enumerate(head.convs):
+        weights = layer(conv, F.leaky_relu(weights, 0.2) if depth else weights)
+    return F.linear(h, weights.sigmoid() if head.final_act else weights, head.bias)
+
+
+@pytest.mark.parametrize("batch", [2, 300], ids=["batch first", "weights first"])
+@pytest.mark.parametrize("layers", [1, 2, 3])
+@pytest.mark.parametrize("features", ["fixed", "learned"])
+@pytest.mark.parametrize("final_act", [None, "sigmoid"])
+def test_forward_equals_stacked_convs_and_the_dense_equation(
+    graph, device, batch, layers, features, final_act
+):
+    x = torch.randn(7, 5) if features == "fixed" else None
+    head = GCNLabelHead(6, graph, x, num_layers=layers, hidden_channels=9, final_act=final_act)
+    nn.init.normal_(head.bias)
+    head.to(device, torch.float64)
+    assert all(type(conv) is GCNConv for conv in head.convs)
+    h = torch.randn(batch, 6).to(head.x).requires_grad_()
+    edges, a = (graph.edge_index.to(device), graph.edge_weight.to(h)), graph.to_dense().to(h)
+    upstream = torch.randn(batch, 7).to(h)
+
+    def with_gradients(logits):
+        return logits, *torch.autograd.grad(logits, [h, *head.parameters()], upstream)
+
+    found = with_gradients(head(h))
+    for layer in (lambda conv, x: conv(x, *edges), lambda conv, x: a @ x @ conv.lin.weight.T):
+        assert_close(found, with_gradients(through_layers(head, h, layer)), atol=1e-11, rtol=1e-11)
+
+
+def test_second_derivatives_and_per_sample_gradients(graph):
+    head = GCNLabelHead(6, graph, torch.randn(7, 5)).double()
+    h = torch.randn(2, 6, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradgradcheck(lambda h: head(h).square(), h)
+    assert_close(torch.func.grad(lambda row: head(row)[3])(h[0]), head.label_weights()[3])
+
+
+def test_to_linear_is_an_independent_copy(graph):
+    head, h = GCNLabelHead(6, graph), torch.randn(4, 6)
+    nn.init.normal_(head.bias)
+    linear, before = head.to_linear(), head(h)
+    head.reset_parameters()
+    assert type(linear) is nn.Linear
+    assert_close(linear(h), before)
+
+
+def test_loaded_features_answer(graph):
+    first, second = (GCNLabelHead(6, graph, torch.randn(7, 5)) for _ in range(2))
+    h = torch.randn(4, 6)
+    second(h)
+    nn.Sequential(second).load_state_dict(nn.Sequential(first).state_dict())
+    assert_close(second(h), first(h))
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_lazy_in_channels(graph, layers):
+    head = GCNLabelHead(-1, graph, num_layers=layers)
+    twin, optimizer, h = copy.deepcopy(head), torch.optim.SGD(head.parameters()), torch.randn(4, 11)
+    with torch.inference_mode():
+        head(h)
+    before = head.convs[-1].lin.weight.clone()
+    head(h).sum().backward()
+    optimizer.step()
+    assert head.in_channels == 11
+    assert not torch.equal(head.convs[-1].lin.weight, before)
+    twin.load_state_dict(head.state_dict())
+    assert_close(twin(h), head(h))
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 100])
+def test_logits_start_about_as_large_as_linears(graph, scale):
+    h = torch.randn(64, 512)
+    ratio = (
+        GCNLabelHead(512, graph, scale * torch.randn(7, 300))(h).std() / nn.Linear(512, 7)(h).std()
+    )
+    assert 0.5 < ratio < 2
+
+
+def test_features_are_aligned_by_name(graph):
+    class Encoder:
+        def encode(self, texts):
+            return np.array([[ord(text[0]), 1.0] for text in texts])
+
+    x = label_features(LABELS, Encoder())
+    for other in (
+        label_features(LABELS[::-1], Encoder()),
+        dict(reversed(list(zip(LABELS, x, strict=True)))),
+        label_features([f"{label} described" for label in LABELS], Encoder()),
+    ):
+        assert_close(GCNLabelHead(6, graph, other).x, x)
+    with pytest.raises(ValueError, match='no features for "a"'):
+        GCNLabelHead(6, graph, label_features([*LABELS[1:], "z"], Encoder()))
+
+
+def test_mismatches_are_errors(graph):
+    head = GCNLabelHead(6, graph)
+    with pytest.raises(ValueError, match=r"7 labels, but x has shape \[6, 5\]"):
+        GCNLabelHead(6, graph, torch.randn(6, 5))
+    with pytest.raises(ValueError, match="row 0 of x"):
+        GCNLabelHead(6, graph, torch.full((7, 5), torch.nan))
+    with pytest.raises(ValueError, match=r"takes \[..., 6\]"):
+        head(torch.randn(2, 12))
+    reordered = GCNLabelHead(6, LabelGraph(graph.to_scipy(), labels=LABELS[::-1]))
+    with pytest.raises(ValueError, match="another order"):
+        reordered.load_state_dict(head.state_dict())

@@ -1,0 +1,131 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from torch_onto import LabelGraph, OntologyHead, OntologyTransfer, Taxonomy
+from torch_onto.nn import linear_head, masked_bce
+
+TWO_LEVELS = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
+COARSE, FINE = TWO_LEVELS.levels
+
+
+def test_the_papers_two_steps_and_their_blend():
+    graphs, x = LabelGraph.per_level(TWO_LEVELS, [["dog", "car"]]), torch.randn(5, 4)
+    head, h = OntologyHead(6, TWO_LEVELS, graph=graphs, x=x, transfer_share=0.3), torch.randn(3, 6)
+    assert_close(head.heads[1].x, x[FINE])
+    coarse, fine = head.heads[0](h), head.heads[1](h)
+    from_fine, from_coarse = head.up[0](fine.sigmoid()), head.down[0](coarse.sigmoid())
+    first, second = (head(h, level=level) for level in head.paper_steps)
+    assert_close((first[:, FINE], first[:, COARSE]), (fine, from_fine))
+    assert_close((second[:, COARSE], second[:, FINE]), (coarse, from_coarse))
+    assert_close(head(h)[:, FINE], 0.7 * fine + 0.3 * from_coarse)
+    assert_close(head(h)[:, COARSE], 0.7 * coarse + 0.3 * from_fine)
+
+
+def test_transfers_chain_through_every_level(tax):
+    head, h = OntologyHead(6, tax), torch.randn(3, 6)
+    top, middle, bottom = tax.levels
+    direct = head.heads[0](h)
+    downward, upward = head(h, level=0), head(h, level=2)
+    assert_close(
+        downward[:, bottom], head.down[1](head.down[0](direct[:, top].sigmoid()).sigmoid())
+    )
+    assert_close(upward[:, top], head.up[0](head.up[1](direct[:, bottom].sigmoid()).sigmoid()))
+    assert_close(head(h, level=1)[:, middle], direct[:, middle])
+
+
+def test_a_shallow_leaf_ignores_the_level_below(tax):
+    head = OntologyHead(6, tax)
+    head(torch.randn(3, 6))[:, tax.index("cat")].sum().backward()
+    assert not head.up[1].weight.grad.any()
+    assert head.down[0].weight.grad.any()
+
+
+def test_without_transfers_each_level_is_direct(tax):
+    graphs, h = LabelGraph.per_level(tax, ["dog"]), torch.randn(3, 6)
+    head = OntologyHead(-1, tax, graph=graphs, transfer=False, head=linear_head)
+    for level, part in zip(tax.levels, head.heads, strict=True):
+        assert_close(head(h, level=0)[:, level], part(h))
+
+
+def test_the_default_graph_reaches_every_child(tax):
+    edges = OntologyHead(6, tax).heads[0].adjacency.edge_index.T.tolist()
+    assert all(edge in edges for edge in tax.edge_index.T.tolist())
+
+
+def test_large_levels_transfer_along_edges_only():
+    tax = Taxonomy.from_dict({f"p{p}": [f"c{p}-{c}" for c in range(3)] for p in range(100)})
+    head = OntologyHead(6, tax, head=linear_head)
+    assert head.down[0].weight.shape == head.up[0].weight.shape == (300,)
+    head(torch.randn(2, 6), level=0)[:, tax.index("c7-1")].sum().backward()
+    assert head.heads[0].bias.grad.nonzero().tolist() == [[tax.index("p7")]]
+
+
+def test_a_sparse_transfer_is_a_dense_one_with_zeros():
+    edge_index, p = torch.tensor([[0, 0, 2], [1, 3, 3]]), torch.rand(5, 3)
+    transfer = OntologyTransfer(3, 4, edge_index=edge_index)
+    dense = torch.zeros(3, 4).index_put(tuple(edge_index), transfer.weight)
+    assert_close(transfer(p), p @ dense + transfer.bias)
+
+
+@pytest.mark.parametrize("unknown", [-1, torch.nan])
+def test_unknown_targets_have_no_loss_and_no_gradient(tax, device, unknown):
+    head = OntologyHead(6, tax).to(device)
+    logits = torch.randn(5, 8, device=device, requires_grad=True)
+    y, known = (torch.rand_like(logits) < 0.5).float(), torch.rand_like(logits) < 0.7
+    loss = head.loss(logits, y.where(known, unknown))
+    assert_close(loss, F.binary_cross_entropy_with_logits(logits[known], y[known]))
+    assert not torch.autograd.grad(loss, logits)[0][~known].any()
+    assert masked_bce(logits, torch.full_like(y, unknown)) == 0
+
+
+def test_level_weights_weigh_each_levels_mean():
+    logits, y = torch.randn(2, 5), TWO_LEVELS.encode(["dog", "car"])
+    coarse, fine = (
+        F.binary_cross_entropy_with_logits(logits[:, c], y[:, c]) for c in (COARSE, FINE)
+    )
+    head = OntologyHead(6, TWO_LEVELS, level_weights=[1, 3])
+    assert_close(head.loss(logits, y), (coarse + 3 * fine) / 4)
+
+
+def test_single_label_is_a_softmax_over_paths(tax, device):
+    head = OntologyHead(6, tax, multi_label=False).to(device)
+    logits, leaves = torch.randn(3, 8, device=device), [tax.labels[leaf] for leaf in tax.leaves]
+    paths = tax.encode(leaves).to(device)
+    scores, classes = logits @ paths.T, torch.tensor([0, 3, 1], device=device)
+    assert_close(head.probabilities(logits), scores.softmax(1) @ paths)
+    assert_close(head.loss(logits, paths[classes]), F.cross_entropy(scores, classes))
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_single_inner_label_means_any_leaf_below_it(tax, partial):
+    head, logits = OntologyHead(6, tax, multi_label=False), torch.randn(2, 8)
+    y = torch.cat([tax.encode(["dog"], partial=partial), torch.full((1, 8), -1)])
+    assert_close(head.loss(logits, y), -head.probabilities(logits)[0, tax.index("dog")].log())
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_no_child_is_likelier_than_its_parent(tax, multi_label):
+    p = OntologyHead(6, tax, multi_label=multi_label).probabilities(5 * torch.randn(20, 3, 8))
+    parents, children = tax.edge_index
+    assert (p[..., parents] >= p[..., children]).all()
+    assert 0 <= p.min() <= p.max() <= 1
+
+
+def test_bad_input(tax):
+    head, logits = OntologyHead(6, tax, multi_label=False), torch.randn(1, 8)
+    with pytest.raises(ValueError, match=r"sample 0 has \['cat', 'car'\]"):
+        head.loss(logits, tax.encode([["cat", "car"]]))
+    with pytest.raises(ValueError, match="sample 0 has no label"):
+        head.loss(logits, tax.encode([[]]))
+    with pytest.raises(ValueError, match=r"y\[0, 0\] is 0.5"):
+        masked_bce(logits, torch.full((1, 8), 0.5))
+    with pytest.raises(ValueError, match=r"Taxonomy\.encode"):
+        head.loss(logits, torch.tensor([3]))
+    with pytest.raises(ValueError, match="level must be from 0"):
+        head(torch.randn(1, 6), level=3)
+    with pytest.raises(ValueError, match='Label 0 is "hound" in the graph but "animal"'):
+        OntologyHead(6, tax, graph=LabelGraph(torch.eye(8), labels=tax.labels[::-1]))
+    with pytest.raises(ValueError, match=r"graphs of \[8\] labels, but they have \[3\]"):
+        OntologyHead(6, tax, graph=LabelGraph(torch.eye(3)))

@@ -1,0 +1,117 @@
+import json
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from torch import nn
+
+from torch_onto import LabelGraph
+from torch_onto.datasets import UrbanSound8K, write_soundscapes
+
+PROJECT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run an example, and return its metrics."""
+
+    def run_example(name, *arguments, out="out", extend=None):
+        example = runpy.run_path(str(PROJECT / "examples" / f"{name}.py"))
+        argv = [*map(str, arguments), "--out", str(tmp_path / out)]
+        if name != "compose":
+            argv += ["--cache", str(tmp_path / "cache")]
+        variants = [example["VARIANTS"] | extend(example["Variant"])] if extend else []
+        example["main"](*variants, argv=argv)
+        return json.loads((tmp_path / out / "metrics.json").read_text())
+
+    return run_example
+
+
+@pytest.fixture
+def soundscapes(tmp_path):
+    return write_soundscapes(tmp_path / "data", train=12, validate=4, seconds=0.5)
+
+
+@pytest.fixture
+def urbansound(tmp_path):
+    root, rows = tmp_path / "us8k", ["slice_file_name,fsID,fold,class"]
+    for number in range(12):
+        fold, name = 1 + number % 2, ["siren", "dog_bark", "drilling"][number % 3]
+        (root / f"audio/fold{fold}").mkdir(parents=True, exist_ok=True)
+        sound = np.random.default_rng(number).normal(0, 0.1, 8000)
+        soundfile.write(root / f"audio/fold{fold}/{number}.wav", sound, 32_000)
+        rows.append(f"{number}.wav,{number},{fold},{name}")
+    (root / "metadata").mkdir()
+    (root / "metadata/UrbanSound8K.csv").write_text("\n".join(rows))
+    return root
+
+
+def test_the_demo_learns_and_its_predictions_score_the_same(run, tmp_path, capsys):
+    metrics = run("d19t5", "--epochs", 8)
+    assert "synthetic" in capsys.readouterr().out
+    assert metrics["fine/micro_auprc"] > 0.6
+    out = tmp_path / "out"
+    scored = run(
+        "d19t5", "--root", out / "soundscapes", "--score", out / "predictions.csv", out="s"
+    )
+    assert len(scored) == 4
+    assert scored.items() <= metrics.items()
+    assert run("d19t5", "--epochs", 8, "--resume") == metrics
+
+
+def test_the_whole_table_with_a_researchers_own_variant(run, soundscapes):
+    built = []
+
+    def own_head(in_channels, graph, _):
+        built.append(graph.num_edges)
+        return nn.Linear(in_channels, len(graph))
+
+    def extend(variant):
+        return {"mine": variant(lambda tax, _: LabelGraph.from_taxonomy(tax), head=own_head)}
+
+    options = ["--root", soundscapes, "--variant", "all", "--seeds", 0, 1, "--iterations", 1]
+    metrics = run("d19t5", *options, extend=extend)
+    assert len([key for key in metrics if key.endswith("/fine/micro_auprc_std")]) == 6
+    assert built == [12, 12]
+
+
+def test_the_reported_split_never_reaches_training(run, soundscapes, tmp_path):
+    def checkpoint(out):
+        run("d19t5", "--root", soundscapes, "--epochs", 2, out=out)
+        return (tmp_path / out / "full/seed-0/checkpoint.safetensors").read_bytes()
+
+    if torch.cuda.is_available():
+        pytest.skip("training on a GPU is not repeatable to the bit")
+    before = checkpoint("first")
+    for file in (soundscapes / "validate").iterdir():
+        soundfile.write(file, np.zeros(8000), 32_000)
+    annotations = soundscapes / "annotations.csv"
+    text = re.sub(r"(?m)^(validate,.*\.wav,0),0", r"\1,1", annotations.read_text())
+    annotations.write_text(text)
+    assert checkpoint("second") == before
+
+
+@pytest.mark.parametrize("name", ["d19t5", "us8k"])
+def test_paper_mode_selects_nothing(run, tmp_path, urbansound, name):
+    few = write_soundscapes(tmp_path / "few", train=2, validate=2, seconds=0.5)
+    data = ["--root", few] if name == "d19t5" else ["--root", urbansound, "--test-fold", 2]
+    metrics = run(name, *data, "--paper", "--iterations", 1)
+    assert "held_out/best_score" not in metrics
+    assert np.isfinite(metrics["train/last_loss"])
+
+
+def test_us8k_runs_each_variant_on_each_fold(run, urbansound, tmp_path):
+    assert UrbanSound8K(urbansound).folds == [1, 2]
+    metrics = run("us8k", "--root", urbansound, "--variant", "all", "--epochs", 1)
+    assert metrics["coarse/macro_f1"] == metrics["full/coarse/macro_f1"]
+    assert len([key for key in metrics if key.endswith("/fine/macro_f1_std")]) == 3
+    assert (tmp_path / "out/tsne.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_compose(run):
+    metrics = run("compose")
+    assert min(metrics["image/fine/macro_f1"], metrics["graph/fine/macro_f1"]) > 0.85

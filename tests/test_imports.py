@@ -1,0 +1,19 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("from torch_onto import Taxonomy; Taxonomy(['a']).decode([1])", ["torch"]),
+        (
+            "from torch_onto import GCNLabelHead, OntologyHead",
+            ["librosa", "torchaudio", "soundfile", "gensim", "wordfreq", "accelerate", "sklearn"],
+        ),
+    ],
+)
+def test_an_import_brings_only_what_it_needs(code, absent):
+    probe = f"{code}; import sys; print([name for name in {absent} if name in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "[]"

@@ -1,0 +1,140 @@
+import copy
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from torch_onto import Classifier, OntologyHead, Taxonomy
+from torch_onto.metrics import average_precision
+from torch_onto.train import Recipe, embed, fit, load_weights, predict
+from torch_onto.train.precision import has_native_bfloat16
+
+TAXONOMY = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
+QUICK = Recipe(epochs=4, batch_size=8, precision="float32")
+
+
+def samples(count=33):
+    generator = torch.Generator().manual_seed(count)
+    y = TAXONOMY.encode((["dog", "cat", "car"] * count)[:count])
+    return list(zip(y + 0.2 * torch.randn(y.shape, generator=generator), y, strict=True))
+
+
+def build(seed=0):
+    torch.manual_seed(seed)
+    body = nn.Sequential(nn.Linear(5, 16), nn.BatchNorm1d(16), nn.ReLU(), nn.Dropout(0.1))
+    return Classifier(body, OntologyHead(-1, TAXONOMY))
+
+
+@pytest.mark.parametrize("update", ["joint", "two-step"])
+@pytest.mark.parametrize("precision", ["auto", "bfloat16"])
+def test_it_learns(update, precision):
+    model, test = build(), samples(30)
+    recipe = replace(QUICK, epochs=15, update=update, precision=precision)
+    summary = fit(model, samples(), recipe=recipe).summary()
+    assert summary["train/last_loss"] < summary["train/first_loss"]
+    y = torch.stack([y for _, y in test])
+    assert average_precision(predict(model, test), y).micro > 0.95
+    assert embed(model, [x for x, _ in test]).shape == (30, 16)
+
+
+def test_two_steps_equal_the_papers_procedure_written_out():
+    model, data = Classifier(nn.Linear(5, 6), OntologyHead(6, TAXONOMY)), samples(8)
+    reference, (x, y) = copy.deepcopy(model), map(torch.stack, zip(*data, strict=True))
+    optimizer = torch.optim.SGD(reference.parameters(), 0.5)
+    for level in [1, 0] * 3:
+        optimizer.zero_grad()
+        reference.head.loss(reference.head(reference.backbone(x), level=level), y).backward()
+        optimizer.step()
+    paper = {"optimizer": "sgd", "lr": 0.5, "weight_decay": 0, "schedule": "constant"}
+    fit(model, data, recipe=replace(QUICK, iterations=3, update="two-step", **paper))
+    assert_close(model.cpu().state_dict(), reference.state_dict())
+
+
+def test_the_best_epochs_weights_are_kept(tmp_path):
+    model, seen, scores, data = build(), [], iter([1, 3, 2]), samples(9)
+
+    def score(probabilities, _):
+        seen.append(probabilities)
+        return next(scores)
+
+    recipe, path = replace(QUICK, validate_after=0.5), tmp_path / "c.safetensors"
+    history = fit(model, samples(), data, recipe=recipe, score=score, checkpoint=path)
+    assert (history.scores, history.best_epoch) == ([None, 1, 3, 2], 2)
+    loaded = build(seed=1)
+    load_weights(loaded, path)
+    assert_close([predict(model, data), predict(loaded, data)], [seen[1]] * 2)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, optimizer):
+    recipe, path = replace(QUICK, iterations=14, optimizer=optimizer), tmp_path / "c.safetensors"
+    unbroken, broken, resumed = build(), build(), build(seed=5)
+    for model in (unbroken, broken):
+        torch.manual_seed(0)
+        predict(model, samples())
+    expected = fit(unbroken, samples(), samples(9), recipe=recipe)
+
+    calls = iter(range(100))
+
+    def interrupt(*_):
+        if next(calls) == 15:
+            raise KeyboardInterrupt
+
+    broken.register_forward_pre_hook(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit(broken, samples(), samples(9), recipe=recipe, checkpoint=path)
+    assert path.exists()
+    history = fit(resumed, samples(), samples(9), recipe=recipe, checkpoint=path, resume=True)
+    exact = {} if torch.cuda.is_available() else {"atol": 0, "rtol": 0}
+    assert_close(resumed.state_dict(), unbroken.state_dict(), **exact)
+    assert len(history.losses) == 14
+    assert history.losses == pytest.approx(expected.losses, rel=1e-4)
+
+
+def test_the_seed_decides_the_run():
+    losses = [fit(build(), samples(), recipe=replace(QUICK, seed=s)).losses for s in (0, 0, 1)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-4)
+    assert losses[0] != pytest.approx(losses[2], rel=1e-4)
+
+
+def test_a_checkpoint_is_never_overwritten_or_resumed_by_another_run(tmp_path, write):
+    path = tmp_path / "c.safetensors"
+    fit(build(), samples(), recipe=QUICK, checkpoint=path)
+    stored, resume = path.read_bytes(), {"checkpoint": path, "resume": True}
+    with pytest.raises(FileExistsError):
+        fit(build(), samples(), recipe=QUICK, checkpoint=path)
+    with pytest.raises(ValueError, match="epochs 4, not 5"):
+        fit(build(), samples(), recipe=replace(QUICK, epochs=5), **resume)
+    with pytest.raises(ValueError, match="training data"):
+        fit(build(), samples()[::-1], recipe=QUICK, **resume)
+    with pytest.raises(ValueError, match="built another way"):
+        fit(Classifier(nn.Identity(), nn.Linear(5, 5)), samples(), recipe=QUICK, **resume)
+    assert path.read_bytes() == stored
+    with pytest.raises(ValueError, match="not a checkpoint"):
+        load_weights(build(), write("other.pt", "something else"))
+
+
+def test_bad_input():
+    linear = Classifier(nn.Identity(), nn.Linear(5, 5))
+    with pytest.raises(ValueError, match="needs an OntologyHead"):
+        fit(linear, samples(), recipe=Recipe(update="two-step"))
+    with pytest.raises(FloatingPointError, match="epoch 1"):
+        fit(linear, [(x * torch.nan, y) for x, y in samples()])
+    with pytest.raises(ValueError, match="pair"):
+        fit(linear, [x for x, _ in samples()])
+    with pytest.raises(ValueError, match="empty"):
+        fit(build(), samples(), [])
+    with pytest.raises(ValueError, match='optimizer must be one of "adamw", "sgd"'):
+        Recipe(optimizer="adam")
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_precision_follows_the_hardware(monkeypatch, native):
+    assert isinstance(has_native_bfloat16(torch.device("cpu")), bool)
+    monkeypatch.setattr("torch_onto.train.precision.has_native_bfloat16", lambda _: native)
+    model, dtypes = build(), []
+    model.backbone[0].register_forward_hook(lambda *call: dtypes.append(call[2].dtype))
+    fit(model, samples(), recipe=Recipe(iterations=1))
+    assert dtypes[-1] == (torch.bfloat16 if native else torch.float32)
