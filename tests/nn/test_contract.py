@@ -55,12 +55,12 @@ def test_the_current_weights_answer(build, device):
     assert_close(copy.deepcopy(fresh).double()(h.double()).float(), after)
 
 
-def test_reset_parameters_changes_every_weight_matrix(build):
-    module = build()
-    before = copy.deepcopy(module.state_dict())
+def test_reset_parameters_reaches_every_parameter(build, device):
+    module = build().to(device)
+    for parameter in module.parameters():
+        parameter.detach().fill_(torch.nan)
     module.reset_parameters()
-    for name, parameter in module.named_parameters():
-        assert name.endswith("bias") or not torch.equal(parameter, before[name])
+    assert all(parameter.isfinite().all() for parameter in module.parameters())
 
 
 def test_autocast_and_half_precision(build, device):

@@ -35,6 +35,16 @@ def test_transfers_chain_through_every_level(tax):
     assert_close(head(h, level=1)[:, middle], direct[:, middle])
 
 
+@pytest.mark.parametrize("largest_dense", [0, 100], ids=["sparse", "dense"])
+def test_transfers_start_from_the_taxonomy(tax, monkeypatch, largest_dense):
+    monkeypatch.setattr("torch_onto.nn.ontology_head.MAX_DENSE_TRANSFER", largest_dense)
+    head, y = OntologyHead(6, tax), tax.encode(["cat", "car", "horse"])
+    top, middle = (y[:, level] for level in tax.levels[:2])
+    assert_close(head.up[0](middle).sigmoid(), top, atol=0.02, rtol=0)
+    possible = [[1, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 1]]  # Dog, cat, car, horse.
+    assert_close(head.down[0](top).sigmoid(), torch.tensor(possible) / 2, atol=0.02, rtol=0)
+
+
 def test_a_shallow_leaf_ignores_the_level_below(tax):
     head = OntologyHead(6, tax)
     head(torch.randn(3, 6))[:, tax.index("cat")].sum().backward()

@@ -1,21 +1,19 @@
-"""How often labels occur together, from targets in any of the forms that users hold them."""
+"""How often labels occur together."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from numbers import Number
+from collections.abc import Iterator
+from functools import reduce
+from itertools import pairwise
+from operator import add
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import invalid_target, is_invalid_target, to_csr, to_numpy
-from ..taxonomy import Taxonomy
+from .targets import Labels, present_batches
 
-Labels = Taxonomy | Sequence[str]
-
-# Small batches are gathered up to this many entries, because each addition copies the total.
-_ENTRIES_PER_PRODUCT = 2**22
-_NAMED_SAMPLES_PER_BATCH = 2**16
+# Samples are held up to this many entries, since they are far smaller than their pairs.
+_MAX_HELD_ENTRIES = 2**24
+_PAIRS_PER_PART = 2**22
 _DENSE_FROM_DENSITY = 0.05
 
 
@@ -34,131 +32,50 @@ def count_cooccurrence(y: Any, *, labels: Labels | None = None) -> sp.csr_array:
         array([[1, 1],
                [1, 2]])
     """
-    total, waiting, entries = None, [], 0
-    for present in _present_batches(y, None if labels is None else as_taxonomy(labels)):
-        waiting.append(present)
+    return reduce(add, counts_in_parts(y, labels)).tocsr()
+
+
+def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[sp.sparray]:
+    """Square matrices that add up to the counts, each with some labels' columns complete.
+
+    A column is all that its conditional probabilities need, so a graph can drop the rare pairs of
+    one part before the next is counted.
+    """
+    earlier, held, entries = None, [], 0
+    for present in present_batches(y, labels):
+        if entries >= _MAX_HELD_ENTRIES:
+            earlier, held, entries = reduce(add, _row_parts(held, earlier)), [], 0
+        held.append(present)
         entries += present.nnz + present.shape[0]
-        if entries >= _ENTRIES_PER_PRODUCT:
-            total, waiting, entries = _add_products(total, waiting), [], 0
-    if waiting:
-        total = _add_products(total, waiting)
-    if total is None:
+    if not held:
         raise ValueError("There are no samples to count. Was the iterator already used up?")
-    return total
+    for part in _row_parts(held, earlier):
+        yield part.T
 
 
-def as_taxonomy(labels: Labels) -> Taxonomy:
-    return labels if isinstance(labels, Taxonomy) else Taxonomy(labels)
-
-
-def own_labels(y: Any) -> list[str] | None:
-    """The labels that ``y`` itself names: a data frame's columns, or its sorted label names."""
-    if hasattr(y, "columns"):
-        return list(y.columns) if all(isinstance(name, str) for name in y.columns) else None
-    if _is_matrix(y) or not hasattr(y, "__len__") or hasattr(y, "dataset"):
-        return None
-    if not all(map(_is_names, y)):
-        return None
-    names = chain.from_iterable([sample] if isinstance(sample, str) else sample for sample in y)
-    return sorted(set(names)) or None
-
-
-def _add_products(total: sp.csr_array | None, batches: list[sp.csr_array]) -> sp.csr_array:
+def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Iterator[sp.csr_array]:
     present = sp.vstack(batches, format="csr") if len(batches) > 1 else batches[0]
     samples, width = present.shape
     if present.nnz > _DENSE_FROM_DENSITY * samples * width and width <= samples:
-        counts = np.zeros((width, width), dtype=np.int64)
-        step = max(width, _ENTRIES_PER_PRODUCT // width)  # Far below 2^24, so float32 is exact.
-        for start in range(0, samples, step):
-            block = present[start : start + step].toarray().astype(np.float32)
-            counts += (block.T @ block).astype(np.int64)
-        product = sp.csr_array(counts)
-    else:
-        ones = np.ones(present.nnz, dtype=np.int64)
-        present = sp.csr_array((ones, *_narrow_indices(present)), shape=present.shape)
-        product = present.T.tocsr() @ present
-    return product if total is None else total + product
-
-
-def _narrow_indices(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    # SciPy keeps 64-bit indices once it has them, which adds a third to the product's memory.
-    dtype = sp.get_index_dtype(maxval=max(matrix.nnz, *matrix.shape))
-    return matrix.indices.astype(dtype), matrix.indptr.astype(dtype)
-
-
-def _present_batches(y: Any, taxonomy: Taxonomy | None) -> Iterator[sp.csr_array]:
-    width, first_row = None if taxonomy is None else len(taxonomy), 0
-    for batch in _matrices(y, taxonomy):
-        matrix = to_csr(batch)
-        if width is not None and matrix.shape[1] != width:
-            raise ValueError(
-                f"The targets from sample {first_row} on have {matrix.shape[1]} columns, but there "
-                f"are {width} labels. Give them one column per label."
-            )
-        for entry in np.flatnonzero(is_invalid_target(matrix.data))[:1]:
-            row = first_row + int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
-            raise invalid_target((row, int(matrix.indices[entry])), matrix.data[entry])
-        matrix.data = matrix.data == 1
-        matrix.eliminate_zeros()
-        yield matrix
-        width, first_row = matrix.shape[1], first_row + matrix.shape[0]
-
-
-def _matrices(y: Any, taxonomy: Taxonomy | None) -> Iterator[Any]:
-    if hasattr(y, "columns"):
-        names = own_labels(y)
-        if taxonomy is not None and names is not None:
-            y = y.iloc[:, _column_order(names, taxonomy)]
-        yield y.to_numpy(dtype=float, na_value=np.nan)
+        counts = _dense_product(present)
+        yield counts if earlier is None else counts + earlier
         return
-    if _is_matrix(y):
-        yield y
-        return
-    if isinstance(y, str) or not isinstance(y, Iterable):
-        raise TypeError(f"Expected targets, lists of label names or batches, but got {y!r}.")
-    items = iter(y)
-    for item in items:
-        if _is_names(item):
-            if taxonomy is None:
-                raise ValueError("A stream of label names needs labels=, to fix the column order.")
-            yield taxonomy.encode_sparse([item, *islice(items, _NAMED_SAMPLES_PER_BATCH)])
-        elif _is_row(item):
-            yield to_numpy(item)[None]
-        elif isinstance(item, list | tuple) and len(item) > 1 and _is_batch(item[0]):
-            raise ValueError(
-                "A batch must hold only targets. For a loader of (input, target) pairs, pass "
-                "(y for _, y in loader)."
-            )
-        else:
-            yield from _matrices(item, taxonomy)
+    present = present.astype(np.int64)
+    by_label = present.T.tocsr()
+    most_pairs = np.minimum(by_label @ np.diff(present.indptr), width).cumsum()
+    cuts = np.flatnonzero(np.diff(most_pairs // _PAIRS_PER_PART)) + 1
+    for start, stop in pairwise([0, *cuts, width]):
+        rows = by_label[start:stop] @ present
+        rows = rows if earlier is None else rows + earlier[start:stop]
+        ptr = np.pad(rows.indptr, (start, width - stop), mode="edge")
+        yield sp.csr_array((rows.data, rows.indices, ptr), shape=(width, width))
 
 
-def _column_order(columns: list[str], taxonomy: Taxonomy) -> np.ndarray:
-    positions = [taxonomy.index(column) for column in columns]
-    if sorted(positions) != list(range(len(taxonomy))):
-        raise ValueError(f"The data frame needs one column for each of the {len(taxonomy)} labels.")
-    return np.argsort(positions)
-
-
-def _is_matrix(y: Any) -> bool:
-    if isinstance(y, list | tuple):
-        return len(y) > 0 and _is_row(y[0]) and not hasattr(y[0], "ndim")
-    return hasattr(y, "ndim") and getattr(y.dtype, "kind", "f") not in "OU"
-
-
-def _is_batch(item: Any) -> bool:
-    return getattr(item, "ndim", 0) > 1
-
-
-def _is_row(item: Any) -> bool:
-    if isinstance(item, list | tuple):
-        return len(item) > 0 and isinstance(item[0], Number | np.generic) and not _is_names(item)
-    return getattr(item, "ndim", None) == 1 and _is_matrix(item)
-
-
-def _is_names(item: Any) -> bool:
-    if isinstance(item, np.ndarray) and item.dtype.kind in "OU":
-        item = item.tolist()
-    if isinstance(item, list | tuple | set | frozenset):
-        return all(isinstance(name, str) for name in item)
-    return isinstance(item, str)
+def _dense_product(present: sp.csr_array) -> sp.csr_array:
+    samples, width = present.shape
+    counts = np.zeros((width, width), dtype=np.int64)
+    step = max(width, _PAIRS_PER_PART // width)  # Far below 2^24, so float32 is exact.
+    for start in range(0, samples, step):
+        block = present[start : start + step].toarray().astype(np.float32)
+        counts += (block.T @ block).astype(np.int64)
+    return sp.csr_array(counts)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import add
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +15,8 @@ from torch_geometric.data import Data
 from .._arrays import to_csr, to_numpy
 from ..taxonomy import Taxonomy
 from . import steps
-from .counting import Labels, as_taxonomy, count_cooccurrence, own_labels
+from .counting import counts_in_parts
+from .targets import Labels, as_taxonomy, own_labels
 
 Form = Literal["paper", "ml-gcn"]
 Direction = Literal["both", "down", "up"]
@@ -215,7 +218,8 @@ class LabelGraph:
 
 
 def _frequent_pairs(y: Any, labels: Labels | None, tau: float) -> sp.csr_array:
-    return steps.binarize(steps.conditional_probability(count_cooccurrence(y, labels=labels)), tau)
+    parts = map(steps.conditional_probability, counts_in_parts(y, labels))
+    return reduce(add, (steps.binarize(part, tau) for part in parts))
 
 
 def _matrix(source: np.ndarray, target: np.ndarray, weight: np.ndarray, size: int) -> sp.csr_array:

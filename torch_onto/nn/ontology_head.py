@@ -1,6 +1,7 @@
 """Label heads and transfers for every level of a taxonomy."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ HeadFactory = Callable[[int, LabelGraph, Tensor | None], nn.Module]
 
 MAX_DENSE_TRANSFER = 2**14
 """Levels with more pairs of labels than this transfer along taxonomy edges only."""
+_SURE_LOGIT = 4.0
 
 
 class OntologyHead(nn.Module):
@@ -49,6 +51,9 @@ class OntologyHead(nn.Module):
         torch.Size([2, 5])
     """
 
+    heads: Any
+    down: Any
+    up: Any
     by_level: Tensor
     by_label: Tensor
     blend: Tensor
@@ -91,6 +96,8 @@ class OntologyHead(nn.Module):
         self.up = nn.ModuleList(
             _transfer(sizes[k + 1], sizes[k], e.flip(0)) for k, e in enumerate(edges)
         )
+        self._level_edges = edges
+        self._reset_transfers()
         self.register_buffer("blend", _blend_weights(sizes, edges, transfer_share))
 
         weights = None if level_weights is None else list(level_weights)
@@ -110,8 +117,9 @@ class OntologyHead(nn.Module):
         return list(reversed(range(len(self.level_sizes))))
 
     def reset_parameters(self) -> None:
-        for module in (*self.heads, *self.down, *self.up):
-            module.reset_parameters()
+        for head in self.heads:
+            head.reset_parameters()
+        self._reset_transfers()
 
     def forward(self, h: Tensor, *, level: int | None = None) -> Tensor:
         """Logits for every label.
@@ -140,6 +148,14 @@ class OntologyHead(nn.Module):
         """Turn logits into probabilities in which no label is likelier than its parent."""
         self.taxonomy.check_width(logits.shape, "logits")
         return self.likelihood.probabilities(logits)
+
+    def _reset_transfers(self) -> None:
+        # They start out knowing the taxonomy. One sure child makes its parents all but sure; sure
+        # parents leave a child at even odds, and absent ones rule it out.
+        for edges, down, up in zip(self._level_edges, self.down, self.up, strict=True):
+            parent_counts = edges[1].bincount()[edges[1]]
+            down.reset_to_edges(edges, _SURE_LOGIT * 2 / parent_counts, -_SURE_LOGIT * 2)
+            up.reset_to_edges(edges.flip(0), torch.tensor(_SURE_LOGIT * 2), -_SURE_LOGIT)
 
     def _direct(self, h: Tensor) -> Tensor:
         if len(self.heads) == 1:

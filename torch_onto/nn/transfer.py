@@ -54,6 +54,15 @@ class OntologyTransfer(nn.Module):
         nn.init.uniform_(self.weight, -bound, bound)
         nn.init.zeros_(self.bias)
 
+    @torch.no_grad()
+    def reset_to_edges(self, edge_index: Tensor, weight: Tensor, bias: float) -> None:
+        """Start with ``weight`` on these edges and 0 elsewhere. A sparse layer takes its own."""
+        self.bias.fill_(bias)
+        if self.edge_index is None:
+            self.weight.zero_().T[*edge_index] = weight.to(self.weight)
+        else:
+            self.weight.copy_(weight)
+
     def forward(self, probabilities: Tensor) -> Tensor:
         if probabilities.dim() == 0 or probabilities.size(-1) != self.in_channels:
             raise ValueError(
