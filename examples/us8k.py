@@ -35,7 +35,7 @@ COLUMNS = {
     "coarse/macro_f1": "coarse macro F1",
     "coarse/micro_f1": "coarse micro F1",
 }
-LIGHT = Recipe(epochs=120, validate_after=0.85)
+LIGHT = Recipe(epochs=80, validate_after=0.85)
 PAPER = Recipe(
     iterations=20_000,
     optimizer="sgd",

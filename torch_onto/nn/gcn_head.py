@@ -132,17 +132,17 @@ class GCNLabelHead(nn.Module):
 
         hidden, needs_propagation = self._last_layer_input()
         last = self.convs[-1].lin
-        rows = h.reshape(-1, self.in_channels)
+        rows = h if h.dim() == 2 else h.reshape(-1, self.in_channels)
         if not self._batch_first_is_cheaper(rows.size(0), hidden.size(1)):
             return F.linear(
                 h, last(self.adjacency(hidden) if needs_propagation else hidden), self.bias
             )
         # h (A H W)^T = (A (H (h W^T)^T))^T: one column for each sample crosses the graph.
-        columns = hidden @ (rows @ last.weight).T
+        columns = F.linear(hidden, rows @ last.weight)
         logits = (self.adjacency(columns) if needs_propagation else columns).T.contiguous()
         if self.bias is not None:
             logits = logits + self.bias.to(logits.dtype)
-        return logits.view(*h.shape[:-1], self.out_channels)
+        return logits if h is rows else logits.view(*h.shape[:-1], self.out_channels)
 
     def label_weights(self) -> Tensor:
         """Run the ``GCNConv`` layers plainly, and return the weights ``[labels, in_channels]``."""

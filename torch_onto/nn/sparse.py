@@ -1,5 +1,6 @@
 """A fixed sparse matrix as a module."""
 
+import inspect
 from typing import Any
 
 import scipy.sparse as sp
@@ -66,6 +67,10 @@ class _Product(torch.autograd.Function):
         if torch.is_grad_enabled():  # embedding_bag's own gradient has no gradient.
             return _Product.apply(grad, *transposed, *matrix), *[None] * 6
         return _multiply(grad, *transposed), *[None] * 6
+
+
+# Function.apply inspects this on every call, which costs as much as a small product.
+_Product.forward.__signature__ = inspect.signature(_Product.forward)  # type: ignore[attr-defined]
 
 
 def _multiply(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:
