@@ -151,5 +151,5 @@ def main(variants: dict[str, Variant] = VARIANTS, argv: list[str] | None = None)
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError, FloatingPointError) as error:
         sys.exit(f"error: {error}")

@@ -38,7 +38,8 @@ def to_csr(values: Any) -> sp.csr_array:
     # Several times faster than SciPy's own scan, which also rejects float16.
     rows, columns = np.divmod(np.flatnonzero(values != 0), max(values.shape[1], 1))
     ptr = np.searchsorted(rows, np.arange(len(values) + 1))
-    return sp.csr_array((values[rows, columns].astype(float), columns, ptr), shape=values.shape)
+    entries = values[rows, columns].astype(np.promote_types(values.dtype, np.float32))
+    return sp.csr_array((entries, columns, ptr), shape=values.shape)
 
 
 def split_targets(y: Any) -> tuple[Any, Any]:

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from torch_geometric.nn import SimpleConv
 
 from torch_onto import LabelGraph, Taxonomy
-from torch_onto.graph import conditional_probability, count_cooccurrence
+from torch_onto.graph import binarize, conditional_probability, count_cooccurrence
 
 LABELS = ["dog", "engine", "siren"]
 NAMED = [["dog", "engine"]] * 2 + [["engine"]] * 8 + [["siren"]] * 2
@@ -63,6 +63,7 @@ def test_counts_are_exact(count, dtype):
 def test_a_share_equal_to_tau_is_an_edge(together, total, tau):
     y = [[1, 1]] * together + [[0, 1]] * (total - together)
     assert LabelGraph.from_cooccurrence(y, tau=tau).to_dense()[0, 1] > 0
+    assert binarize(torch.tensor([[together]]) / total, tau).nnz == 1
 
 
 def test_unknown_targets_are_not_counted_and_the_input_is_untouched():

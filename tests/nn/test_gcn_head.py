@@ -125,3 +125,12 @@ def test_mismatches_are_errors(graph):
     reordered = GCNLabelHead(6, LabelGraph(graph.to_scipy(), labels=LABELS[::-1]))
     with pytest.raises(ValueError, match="another order"):
         reordered.load_state_dict(head.state_dict())
+
+
+def test_labels_that_cannot_be_told_apart_are_named():
+    graph, x = LabelGraph(torch.eye(3), labels=["C", "Go", "C++"]), torch.eye(2)[[0, 1, 0]]
+    with pytest.warns(UserWarning, match=r'"C", "C\+\+" have the same features'):
+        GCNLabelHead(6, graph, x)
+    head = GCNLabelHead(6, graph, x, freeze=False)
+    head(torch.randn(2, 6))[:, 0].sum().backward()
+    assert head.x.grad.any(1).tolist() == [True, False, False]

@@ -73,7 +73,8 @@ def test_losing_a_word_never_makes_two_labels_alike(vectors):
 
 
 @pytest.mark.parametrize(
-    "name", ["glove.txt", "w2v.txt", "ft.vec", "v.bin", "v.bin.gz", "v.vec.gz"]
+    "name",
+    ["glove.txt", "w2v.txt", "ft.vec", "v.bin", "v.bin.gz", "v.vec.gz", "v.txt.bz2", "v.txt.xz"],
 )
 def test_each_file_format(vectors, tmp_path, name):
     path = tmp_path / name

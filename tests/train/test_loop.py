@@ -111,6 +111,10 @@ def test_a_checkpoint_is_never_overwritten_or_resumed_by_another_run(tmp_path, w
         fit(build(), samples()[::-1], recipe=QUICK, **resume)
     with pytest.raises(ValueError, match="built another way"):
         fit(Classifier(nn.Identity(), nn.Linear(5, 5)), samples(), recipe=QUICK, **resume)
+    frozen = build()
+    frozen.backbone.requires_grad_(False)
+    with pytest.raises(ValueError, match="keeps fixed"):
+        fit(frozen, samples(), recipe=QUICK, **resume)
     assert path.read_bytes() == stored
     with pytest.raises(ValueError, match="not a checkpoint"):
         load_weights(build(), write("other.pt", "something else"))

@@ -31,7 +31,7 @@ def binarize(probability: Any, tau: float = 0.2) -> sp.csr_array:
     if not 0 <= tau <= 1:
         raise ValueError(f"tau is a probability, from 0 to 1, but is {tau}.")
     matrix = _square(probability)
-    matrix.data = matrix.data >= float(tau)
+    matrix.data = matrix.data >= float(tau)  # A Python float takes on the matrix's precision.
     matrix.eliminate_zeros()
     return matrix.astype(float)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -39,6 +40,21 @@ def aligned_features(
     for row in (~features.isfinite()).any(1).nonzero()[:1]:
         raise ValueError(f"Label features must be finite, but row {int(row)} of x is not.")
     return features
+
+
+def warn_of_twins(x: Tensor, propagated: Tensor, labels: Sequence[str] | None) -> None:
+    """Name two labels that fixed features and the graph both fail to tell apart."""
+    first_with: dict[int, int] = {}
+    for row, (own, received) in enumerate(zip(x.numpy(), propagated.numpy(), strict=True)):
+        first = first_with.setdefault(hash(own.tobytes() + received.tobytes()), row)
+        if first != row:
+            pair = quoted(labels[index] if labels else index for index in (first, row))
+            warnings.warn(
+                f"The labels {pair} have the same features and hear the same from the graph. To "
+                "tell them apart, give them different descriptions, or pass freeze=False.",
+                stacklevel=3,
+            )
+            return
 
 
 def check_same_labels(found: Sequence[str], expected: Sequence[str], what: str) -> None:

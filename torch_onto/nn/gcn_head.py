@@ -14,7 +14,7 @@ from torch_geometric.nn import GCNConv
 from torch_geometric.nn.resolver import activation_resolver
 
 from ..graph import LabelGraph
-from .alignment import Features, aligned_features, bind_labels
+from .alignment import Features, aligned_features, bind_labels, warn_of_twins
 from .sparse import SparseMatrix
 
 Activation = str | Callable[[Tensor], Tensor] | None
@@ -94,7 +94,9 @@ class GCNLabelHead(nn.Module):
             self.propagated_x = None
         else:
             self.register_buffer("x", features)
-            self.register_buffer("propagated_x", self.adjacency(features), persistent=False)
+            propagated = self.adjacency(features)
+            self.register_buffer("propagated_x", propagated, persistent=False)
+            warn_of_twins(features.cpu(), propagated.cpu(), graph.labels)
 
         widths = [features.size(1), *[hidden_channels] * (num_layers - 1), max(in_channels, 1)]
         convs = [

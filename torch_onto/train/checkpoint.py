@@ -19,14 +19,15 @@ class Checkpoint:
     model: Weights
     best: Weights
     """Empty until a validation has run."""
-    optimizer: dict[int, Weights]
+    optimizer: dict[str, Weights]
+    """The state of each parameter, by its name."""
     run: dict[str, Any]
     """What must be the same to resume: the recipe and a fingerprint of the data."""
     history: dict[str, Any]
 
     def write(self, path: StrPath) -> None:
         sections = {"model": self.model, "best": self.best}
-        sections |= {f"optimizer.{index}": state for index, state in self.optimizer.items()}
+        sections |= {f"optimizer.{name}": state for name, state in self.optimizer.items()}
         tensors = {
             f"{section}/{name}": tensor
             for section, weights in sections.items()
@@ -53,7 +54,7 @@ class Checkpoint:
                 f"{VERSION}. Upgrade torch-onto."
             )
         model, best = sections.pop("model"), sections.pop("best", {})
-        optimizer = {int(section.partition(".")[2]): state for section, state in sections.items()}
+        optimizer = {section.partition(".")[2]: state for section, state in sections.items()}
         return cls(model, best, optimizer, header["run"], header["history"])
 
 

@@ -15,6 +15,7 @@ from accelerate.utils import set_seed
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from .._messages import quoted
 from ..io import StrPath
 from ..nn import Classifier
 from .batches import collate, loader
@@ -172,7 +173,8 @@ class _Run:
         return value
 
     def save(self, path: StrPath) -> None:
-        weights, state = self.model.state_dict(), self.optimizer.state_dict()["state"]
+        names, weights = self._trained_names(), self.model.state_dict()
+        state = {names[index]: own for index, own in self.optimizer.state_dict()["state"].items()}
         Checkpoint(weights, self.best, state, self.identity, asdict(self.history)).write(path)
 
     def load(self, path: StrPath) -> None:
@@ -184,8 +186,16 @@ class _Run:
                     "Resume with the same, or start again in another place."
                 )
         restore(self.model, stored.model, path)
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": stored.optimizer})
+        index_of = {name: index for index, name in enumerate(self._trained_names())}
+        if frozen := sorted(stored.optimizer.keys() - index_of.keys()):
+            raise ValueError(f"{path} was training {quoted(frozen)}, which this model keeps fixed.")
+        state = {index_of[name]: own for name, own in stored.optimizer.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
         self.best, self.history = stored.best, History(**stored.history)
+
+    def _trained_names(self) -> list[str]:
+        names = {parameter: name for name, parameter in self.model.named_parameters()}
+        return [names[p] for group in self.optimizer.param_groups for p in group["params"]]
 
     def _step(self, inputs: Any, y: Tensor, level: int | None) -> Tensor:
         self.optimizer.zero_grad()
