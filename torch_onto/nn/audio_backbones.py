@@ -71,8 +71,7 @@ class LightCnn(nn.Module):
         level = (features - features.amax((1, 2), keepdim=True)).clamp(min=-60)
         power = (level * (math.log(10) / 10)).exp()
         contrast = (power / power.mean(1, keepdim=True) + 0.01).sqrt().sqrt()
-        image = torch.stack([level, contrast], dim=3).permute(0, 3, 1, 2)
-        over_time = self.convs(image).amax(3)
+        over_time = self.convs(torch.stack([level, contrast], dim=1)).amax(3)
         return self.dropout((over_time.mean(2) + over_time.amax(2)) / 2)
 
 
