@@ -35,7 +35,7 @@ COLUMNS = {
     "coarse/micro_auprc": "coarse micro AUPRC",
     "coarse/macro_auprc": "coarse macro AUPRC",
 }
-LIGHT = Recipe(epochs=16, validate_after=0.75)
+LIGHT = Recipe(epochs=32, validate_after=0.85)
 PAPER = Recipe(
     iterations=8000,
     optimizer="sgd",
@@ -74,7 +74,7 @@ def build_model(variant: Variant, taxonomy, y, x, paper: bool) -> Classifier:
         x=x,
         head=variant.head or (paper_head if paper else GCNLabelHead),
         transfer=variant.transfer,
-        level_weights=[1, 1] if paper else None,
+        level_weights=[1, 3] if paper else None,
     )
     return Classifier(backbone if paper else nn.Sequential(SpectrogramAugment(), backbone), head)
 

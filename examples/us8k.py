@@ -67,7 +67,7 @@ def paper_graph(taxonomy, y):
 def build_model(variant: Variant, taxonomy, y, x, paper: bool) -> Classifier:
     if paper:  # The paper trains on binary cross entropy, although each clip has one class.
         cnn = backbone = Cnn9Lstm()
-        graph, module, options = paper_graph, paper_head, {"level_weights": [1, 1]}
+        graph, module, options = paper_graph, paper_head, {"level_weights": [1, 3]}
     else:
         cnn = LightCnn()
         backbone = nn.Sequential(SpectrogramAugment(crop=CROP), cnn)

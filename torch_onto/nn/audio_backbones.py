@@ -21,7 +21,7 @@ class Cnn9Lstm(nn.Module):
 
     out_channels = 512
 
-    def __init__(self, bands: int = 64, *, pooling: Pooling = "max") -> None:
+    def __init__(self, bands: int = 64, *, pooling: Pooling = "mean") -> None:
         super().__init__()
         if pooling not in ("mean", "max", "last"):
             raise ValueError(f'pooling must be "mean", "max" or "last", but is {pooling!r}.')

@@ -114,7 +114,7 @@ class GCNLabelHead(nn.Module):
 
     @torch.no_grad()
     def reset_parameters(self) -> None:
-        """Start again from weights about as large as ``nn.Linear``'s."""
+        """Start again. Without ``final_act``, the weights are about as large as ``nn.Linear``'s."""
         if self._random_x:
             self.x.normal_(std=self.x.size(1) ** -0.5)
         if self.bias is not None:
@@ -190,10 +190,12 @@ class GCNLabelHead(nn.Module):
         if is_lazy(conv.lin.weight):
             return
         conv.reset_parameters()
-        if conv is self.convs[0] and self.final_act is None:
+        if conv is self.convs[0]:
             # Word vectors are 1 to 10 long by source, and would scale the logits by as much.
             length = self.x.float().norm() / math.sqrt(self.out_channels)
-            conv.lin.weight /= torch.where(length > 0, length, 1)
+            # A sigmoid of small values gives every label the same weights, and SGD then stalls.
+            wanted = 1 if self.final_act is None else 2 * math.sqrt(self.x.size(1))
+            conv.lin.weight *= wanted / torch.where(length > 0, length, 1)
 
     def _materialize(self, in_channels: int) -> None:
         conv = self.convs[-1]
