@@ -85,6 +85,12 @@ def load_clips(recordings, seconds: float, args: argparse.Namespace) -> AudioCli
     return AudioClips(features, recordings.y, frames=LogMel().frames(seconds), padding=padding)
 
 
+def held_out_score(probabilities, y) -> float:
+    if not (y == 1).any():  # A tenth of a tiny data set may have no tag at all.
+        return 0
+    return average_precision(probabilities, y, keep_always_true=True).micro
+
+
 def train_and_score(data, variants, seconds: float, args: argparse.Namespace) -> Results:
     x = label_features(data.taxonomy, args.vectors) if args.vectors else None
     recipe = recipe_from(args, PAPER if args.paper else LIGHT)
@@ -107,7 +113,7 @@ def train_and_score(data, variants, seconds: float, args: argparse.Namespace) ->
                 train,
                 held_out,
                 recipe=replace(recipe, seed=seed),
-                score=lambda probabilities, y: average_precision(probabilities, y).micro,
+                score=held_out_score,
                 checkpoint=folder / "checkpoint.safetensors",
                 resume=args.resume,
             )
