@@ -41,7 +41,8 @@ def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[sp.sparray]:
     A column is all that its conditional probabilities need, so a graph can drop the rare pairs of
     one part before the next is counted.
     """
-    earlier, held, entries = None, [], 0
+    held: list[sp.csr_array] = []
+    earlier, entries = None, 0
     for present in present_batches(y, labels):
         if entries >= _MAX_HELD_ENTRIES:
             earlier, held, entries = reduce(add, _row_parts(held, earlier)), [], 0
