@@ -36,14 +36,7 @@ COLUMNS = {
     "coarse/macro_auprc": "coarse macro AUPRC",
 }
 LIGHT = Recipe(epochs=32, validate_after=0.85)
-PAPER = Recipe(
-    iterations=8000,
-    optimizer="sgd",
-    lr=1e-3,
-    weight_decay=0,
-    schedule="constant",
-    update="two-step",
-)
+PAPER = Recipe.paper(iterations=8000, lr=1e-3)
 
 
 class Variant(NamedTuple):

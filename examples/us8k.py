@@ -36,14 +36,7 @@ COLUMNS = {
     "coarse/micro_f1": "coarse micro F1",
 }
 LIGHT = Recipe(epochs=80, validate_after=0.85)
-PAPER = Recipe(
-    iterations=20_000,
-    optimizer="sgd",
-    lr=1e-4,
-    weight_decay=0,
-    schedule="constant",
-    update="two-step",
-)
+PAPER = Recipe.paper(iterations=20_000, lr=1e-4)
 WINDOW, CROP = LogMel().frames(4), LogMel().frames(2)
 
 
@@ -129,14 +122,14 @@ def main(variants: dict[str, Variant] = VARIANTS, argv: list[str] | None = None)
             )
             probabilities = test.pool(predict(model, test), "mean")
             results.add(name, f1_by_level(probabilities, test.y, taxonomy) | history.summary())
-            embeddings[f"{name}, fold {fold}"] = test.pool(embed(model, test), "mean")
+            if (fold, seed) == (test_folds[-1], args.seeds[-1]):
+                embeddings[f"{name}, fold {fold}"] = test.pool(embed(model, test), "mean")
 
     results.write(out / "metrics.json")
     print(f"Tested on folds {test_folds}, each trained on the rest of folds {data.folds}.")
     print(results.table(COLUMNS))
-    last_fold = dict(list(embeddings.items())[-len(args.variant) :])
     classes = [labels[0] for labels in taxonomy.decode(test.y)]
-    tsne(last_fold, classes, perplexity=40).savefig(out / "tsne.png")
+    tsne(embeddings, classes, perplexity=40).savefig(out / "tsne.png")
     print(f"Results are in {out}", file=sys.stderr)
 
 

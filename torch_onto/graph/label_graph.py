@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from .._arrays import to_csr, to_numpy
+from .._arrays import to_numpy
 from ..taxonomy import Taxonomy
 from . import steps
 from .counting import counts_in_parts
@@ -40,7 +40,7 @@ class LabelGraph:
     """
 
     def __init__(self, matrix: Any, *, labels: Labels | None = None) -> None:
-        self._matrix = steps.check_adjacency(to_csr(matrix))
+        self._matrix = steps.square_csr(matrix)
         taxonomy = None if labels is None else as_taxonomy(labels)
         if taxonomy is not None:
             taxonomy.check_width(self._matrix.shape, "the graph")

@@ -14,7 +14,7 @@ from .._arrays import to_csr
 
 def conditional_probability(counts: Any) -> sp.csr_array:
     """``P[i, j] = counts[i, j] / counts[j, j]``: the share of j's samples that also have i."""
-    matrix = _square(counts)
+    matrix = square_csr(counts)
     totals = matrix.diagonal().astype(float)[matrix.indices]
     if (matrix.data > totals).any():
         raise ValueError(
@@ -30,7 +30,7 @@ def binarize(probability: Any, tau: float = 0.2) -> sp.csr_array:
     """Equation 2: 1 where ``P[i, j] >= tau``. Labels that never met stay unconnected."""
     if not 0 <= tau <= 1:
         raise ValueError(f"tau is a probability, from 0 to 1, but is {tau}.")
-    matrix = _square(probability)
+    matrix = square_csr(probability)
     matrix.data = matrix.data >= float(tau)  # A Python float takes on the matrix's precision.
     matrix.eliminate_zeros()
     return matrix.astype(float)
@@ -50,7 +50,7 @@ def reweight(adjacency: Any, p: float = 0.2) -> sp.csr_array:
 
 def normalize(adjacency: Any) -> sp.csr_array:
     """``D^-1/2 A D^-1/2``, with ``D`` the row sums. No self-loops are added."""
-    matrix = _square(adjacency).astype(float)
+    matrix = square_csr(adjacency).astype(float)
     scale = sp.diags_array(np.sqrt(_reciprocal(matrix.sum(axis=1))))
     return (scale @ matrix @ scale).tocsr()
 
@@ -67,7 +67,9 @@ def ml_gcn_normalize(adjacency: Any, p: float = 0.25) -> sp.csr_array:
     return normalize((shares + sp.eye_array(shares.shape[0])).T).T.tocsr()
 
 
-def check_adjacency(matrix: sp.csr_array) -> sp.csr_array:
+def square_csr(values: Any) -> sp.csr_array:
+    """Copy a square matrix of finite weights, none negative, to CSR."""
+    matrix = to_csr(values)
     if matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise ValueError(f"Expected a [labels, labels] matrix, but got {list(matrix.shape)}.")
     if matrix.nnz and not (matrix.data.min() >= 0 and matrix.data.max() < np.inf):
@@ -79,12 +81,8 @@ def check_adjacency(matrix: sp.csr_array) -> sp.csr_array:
     return matrix
 
 
-def _square(matrix: Any) -> sp.csr_array:
-    return check_adjacency(to_csr(matrix))
-
-
 def _without_self_loops(adjacency: Any) -> sp.csr_array:
-    matrix = _square(adjacency).astype(float)
+    matrix = square_csr(adjacency).astype(float)
     return matrix - sp.diags_array(matrix.diagonal())
 
 

@@ -100,7 +100,7 @@ def _is_batch(item: Any) -> bool:
 
 def _is_row(item: Any) -> bool:
     if isinstance(item, list | tuple):
-        return len(item) > 0 and isinstance(item[0], Number | np.generic) and not _is_names(item)
+        return len(item) > 0 and isinstance(item[0], Number | np.generic)
     return getattr(item, "ndim", None) == 1 and _is_matrix(item)
 
 

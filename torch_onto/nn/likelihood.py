@@ -65,15 +65,14 @@ class SingleLabel(nn.Module):
         check_same_shape(logits, y)
         present, known = (mask.reshape(-1, y.size(-1)).T for mask in split_targets(y))
         below_all = self.sum_paths(present.float()) == present.sum(0)
-        informative = (known & ~present).any(0) | present.any(0)
         not_ruled_out = below_all & (self.sum_paths((known & ~present).float()) == 0)
         # "Animal" alone, its children all 0, can only mean some leaf below it.
-        inner_only = present.any(0) & ~present[self.leaves].any(0) & ~not_ruled_out.any(0)
-        allowed = torch.where(inner_only | present[self.leaves].any(0), below_all, not_ruled_out)
+        all_ruled_out = present.any(0) & ~not_ruled_out.any(0)
+        allowed = torch.where(all_ruled_out | present[self.leaves].any(0), below_all, not_ruled_out)
         self._check_possible(allowed, present)
         scores = self._leaf_scores(logits)
         losses = scores.logsumexp(0) - scores.masked_fill(~allowed, -torch.inf).logsumexp(0)
-        return losses.sum() / informative.sum().clamp(min=1)
+        return losses.sum() / known.any(0).sum().clamp(min=1)
 
     def _leaf_scores(self, logits: Tensor) -> Tensor:
         return self.sum_paths(at_least_float32(logits).reshape(-1, logits.size(-1)).T)

@@ -51,6 +51,18 @@ class Recipe:
         if self.seed < 0:
             raise ValueError(f"seed must not be negative, but is {self.seed}.")
 
+    @classmethod
+    def paper(cls, *, iterations: int, lr: float) -> "Recipe":
+        """The audio paper's training: plain SGD at a constant rate, in two steps."""
+        return cls(
+            iterations=iterations,
+            optimizer="sgd",
+            lr=lr,
+            weight_decay=0,
+            schedule="constant",
+            update="two-step",
+        )
+
     def build_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
         trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = [
