@@ -1,6 +1,9 @@
 """What users' matrices and targets mean: 1 is present, 0 absent, and -1 or NaN unknown."""
 
 import sys
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -52,6 +55,47 @@ def split_targets(y: Any) -> tuple[Any, Any]:
             cell = tuple(np.argwhere(to_numpy(invalid))[0].tolist())
             raise invalid_target(cell, float(y[cell]))
     return present, known
+
+
+def sparse_targets(y: Any, *, first_row: int = 0) -> sp.csr_array:
+    """Any matrix of targets as int8 CSR of 1 and -1. ``first_row`` is for the error's sake."""
+    matrix = to_csr(y)
+    for entry in np.flatnonzero(is_invalid_target(matrix.data))[:1]:
+        row = first_row + int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
+        raise invalid_target((row, int(matrix.indices[entry])), matrix.data[entry])
+    matrix.data = np.where(matrix.data == 1, np.int8(1), np.int8(UNKNOWN))
+    return matrix
+
+
+def signed_targets(present: sp.csr_array, unknown: sp.csr_array) -> sp.csr_array:
+    return present.astype(np.int8) + (unknown > present).astype(np.int8) * UNKNOWN
+
+
+def from_columns(rows: Sequence[Sequence[int]], width: int) -> sp.csr_array:
+    """A boolean matrix that marks each row's columns."""
+    return from_flat_columns([*chain.from_iterable(rows)], [0, *accumulate(map(len, rows))], width)
+
+
+def from_flat_columns(columns: list[int], ptr: list[int], width: int) -> sp.csr_array:
+    marks = sp.csr_array((np.ones(len(columns), dtype=bool), columns, ptr), (len(ptr) - 1, width))
+    marks.sum_duplicates()
+    return marks
+
+
+def is_numeric(values: Any) -> bool:
+    """Whether this is a matrix of numbers, rather than samples' labels."""
+    if isinstance(values, list | tuple):
+        first = values[0] if values else ()
+        first = first.tolist() if hasattr(first, "tolist") else first
+        return (
+            isinstance(first, list | tuple)
+            and bool(first)
+            and isinstance(first[0], Number | np.bool_)
+        )
+    return (
+        hasattr(values, "ndim")
+        and getattr(getattr(values, "dtype", None), "kind", "f") not in "OUT"
+    )
 
 
 def is_invalid_target(y: Any) -> Any:

@@ -12,7 +12,7 @@ from .._arrays import UNKNOWN, to_numpy
 from .._messages import quoted, suggestion
 from ..io import StrPath, atomic_path, read_table
 from ..taxonomy import Taxonomy
-from ..taxonomy.dcase import dcase_parts, dcase_tags, read_dcase_groups
+from ..taxonomy.formats.dcase import dcase_parts, dcase_tags, read_dcase_groups
 from .download import download_archive, download_file
 from .recordings import Recordings
 

@@ -8,7 +8,7 @@ import soundfile
 import yaml
 
 from ..io import StrPath
-from ..taxonomy.dcase import dcase_tags, read_dcase_groups
+from ..taxonomy.formats.dcase import dcase_tags, read_dcase_groups
 from .dcase import ANNOTATIONS, TAXONOMY
 
 _RATE = 32_000

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import invalid_target, is_invalid_target, to_csr, to_numpy
+from .._arrays import sparse_targets, to_numpy
 from ..taxonomy import Taxonomy
 
 Labels = Taxonomy | Sequence[str]
@@ -37,15 +37,12 @@ def present_batches(y: Any, labels: Labels | None) -> Iterator[sp.csr_array]:
     taxonomy = None if labels is None else as_taxonomy(labels)
     width, first_row = None if taxonomy is None else len(taxonomy), 0
     for batch in _matrices(y, taxonomy):
-        matrix = to_csr(batch)
+        matrix = sparse_targets(batch, first_row=first_row)
         if width is not None and matrix.shape[1] != width:
             raise ValueError(
                 f"The targets from sample {first_row} on have {matrix.shape[1]} columns, but there "
                 f"are {width} labels. Give them one column per label."
             )
-        for entry in np.flatnonzero(is_invalid_target(matrix.data))[:1]:
-            row = first_row + int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
-            raise invalid_target((row, int(matrix.indices[entry])), matrix.data[entry])
         matrix.data = matrix.data == 1
         matrix.eliminate_zeros()
         yield matrix

@@ -1,18 +1,28 @@
-"""Delimited text with a header, as programs and spreadsheets save it."""
+"""A table with a header, as programs and spreadsheets save it."""
 
-import csv
-import io
+import ast
+import json
+import re
+import unicodedata
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from .._messages import quoted, suggestion
-from .files import StrPath, read_text
+from .files import StrPath
+from .grid import Grid, read_grid
 
-SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 100
+
+_HEADING_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+_LIST_MARK = re.compile(r"([,;|@\n])")
+_QUOTED_ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_MOST_MARKS_IN_ITEM = 6
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,35 @@ class Table:
     path: StrPath
     header: list[str]
     cells: np.ndarray
-    lines: list[int]
+    lines: Sequence[int]
+    unit: str = "line"
+    header_line: int = 1
+
+    @classmethod
+    def below(cls, grid: Grid, *, ragged: bool = False) -> "Table":
+        """The table whose header is the grid's first row. Repeats of the header are skipped.
+
+        With ``ragged``, a row may stop before its last cells.
+        """
+        header = list(grid.rows[0])
+        while not header[-1] and not ragged:
+            header.pop()
+        width, rows, lines = len(header), [], []
+        for line, row in zip(grid.lines, grid.rows, strict=True):
+            if row == grid.rows[0]:
+                continue
+            if (len(row) < width and not ragged) or any(row[width:]):
+                raise ValueError(
+                    f"{grid.path}, line {line}: the header has {width} cells, but this row has "
+                    f"{len(row)}. Check its separators and quotes."
+                )
+            rows.append(row if len(row) == width else (row + [""] * width)[:width])
+            lines.append(line)
+        if not rows:
+            raise ValueError(f"{grid.path} has a header but no rows.")
+        return cls(
+            grid.path, header, np.array(rows, dtype=object), lines, header_line=grid.lines[0]
+        )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -32,29 +70,29 @@ class Table:
 
     def other_columns(self, expected: Sequence[str]) -> list[str]:
         """The header's names that are not among ``expected``."""
-        known = set(map(_fold, expected))
-        return [name for name in self.header if _fold(name) not in known]
+        known = set(map(fold, expected))
+        return [name for name in self.header if fold(name) not in known]
 
     def place(self, row: int) -> str:
-        return f"{self.path}, line {self.lines[row]}"
+        return f"{self.path}, {self.unit} {self.lines[row]}"
 
     def text(self, column: str) -> list[str]:
-        """A column's cells without surrounding spaces. None may be empty."""
-        values = [cell.strip() for cell in self._column(column)]
+        """A column's cells. None may be empty."""
+        values = self.column(column).tolist()
         if "" in values:
             raise ValueError(f'{self.place(values.index(""))}: "{column}" is empty. Fill it in.')
         return values
 
     def choices(self, column: str, allowed: Sequence[str]) -> list[str]:
         """A column whose cells are each one of ``allowed``, in any letter case."""
-        spelling, cells = {_fold(choice): choice for choice in allowed}, self.text(column)
+        spelling, cells = {fold(choice): choice for choice in allowed}, self.text(column)
         for row, cell in enumerate(cells):
-            if _fold(cell) not in spelling:
+            if fold(cell) not in spelling:
                 raise ValueError(
                     f'{self.place(row)}: "{column}" must be one of {quoted(allowed, most=20)}, '
                     f'but is "{cell}".{suggestion(cell, allowed)}'
                 )
-        return [spelling[_fold(cell)] for cell in cells]
+        return [spelling[fold(cell)] for cell in cells]
 
     def rows_by(self, column: str) -> dict[str, int]:
         """Each cell's row, for a column in which none may repeat."""
@@ -73,11 +111,12 @@ class Table:
         valid: Callable[[np.ndarray], np.ndarray] = np.isfinite,
     ) -> np.ndarray:
         """Columns as a ``[rows, columns]`` array whose cells all pass ``valid``."""
-        cells = np.stack([self._column(column) for column in columns], axis=1)
+        cells = np.stack([self.column(column) for column in columns], axis=1)
         try:
             values = cells.astype(float)
         except ValueError:
-            values = np.vectorize(_spreadsheet_number, otypes=[float])(cells)
+            flat = map(_spreadsheet_number, cells.ravel().tolist())
+            values = np.fromiter(flat, float, cells.size).reshape(cells.shape)
         faults = np.argwhere(~valid(values))
         if len(faults):
             row, index = faults[0]
@@ -87,72 +126,94 @@ class Table:
             )
         return values
 
-    def _column(self, column: str) -> np.ndarray:
+    def column(self, column: str) -> np.ndarray:
+        return self.cells[:, self.position(column)]
+
+    def heading(self, column: str) -> str:
+        """A column's name as the header spells it."""
+        return self.header[self.position(column)]
+
+    def position(self, column: str) -> int:
         positions = self._positions(column)
         if not positions:
             hint = suggestion(column, self.header)
             raise ValueError(f'{self.path} has no column "{column}".{hint}')
         if len(positions) > 1:
             raise ValueError(f'{self.path} has {len(positions)} columns "{column}". Keep one.')
-        return self.cells[:, positions[0]]
+        return positions[0]
 
     def _positions(self, column: str) -> list[int]:
-        return self._columns_by_folded_name.get(_fold(column), [])
+        alike = self._columns_by_folded_name.get(fold(column), [])
+        return [position for position in alike if self.header[position] == column] or alike
 
     @cached_property
     def _columns_by_folded_name(self) -> dict[str, list[int]]:
         columns: dict[str, list[int]] = {}
         for position, name in enumerate(self.header):
-            columns.setdefault(_fold(name), []).append(position)
+            columns.setdefault(fold(name), []).append(position)
         return columns
 
 
 def read_table(path: StrPath, *, key: str) -> Table:
-    """Read the table whose header is the first line that names the column ``key``.
+    """Read the table whose header is the first row that names the column ``key``.
 
-    That line also settles the separator. Empty rows and repeats of the header are skipped.
     Column names match on their letters and digits alone, in any case.
     """
-    lines = io.StringIO(read_text(path)).readlines()
-    start, separator = _find_header(lines, key, path)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    rows, numbers = [], []
-    try:
-        first = next(reader)
-        header = [cell.strip() for cell in first]
-        while not header[-1]:
-            header.pop()
-        width = len(header)
-        for row in reader:
-            if row == first or not any(map(str.strip, row)):
-                continue
-            if len(row) < width or any(map(str.strip, row[width:])):
-                raise csv.Error(f"the header has {width} cells, but this row has {len(row)}")
-            rows.append(row[:width])
-            numbers.append(start + reader.line_num)
-    except csv.Error as error:
-        raise ValueError(
-            f"{path}, line {start + reader.line_num}: {error}. Check its separators and quotes."
-        ) from None
-    if not rows:
-        raise ValueError(f"{path} has a header but no rows.")
-    return Table(path, header, np.array(rows, dtype=object), numbers)
+    return table_with(read_grid(path), [key])
 
 
-def _find_header(lines: list[str], key: str, path: StrPath) -> tuple[int, str]:
-    for number, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for separator in SEPARATORS:
-            cells = [_fold(cell) for cell in line.split(separator)]
-            if sum(map(bool, cells)) > 1 and _fold(key) in cells:
-                return number, separator
+def table_with(grid: Grid, headings: Sequence[str], *, ragged: bool = False) -> Table:
+    """The table under the first row that has all these headings, and is not just a title."""
+    wanted = set(map(fold, headings))
+    for start, row in enumerate(grid.rows[:MAX_TITLE_LINES]):
+        is_title = sum(map(bool, row)) == 1 and any(any(other[1:]) for other in grid.rows)
+        if wanted <= set(map(fold, row)) and not is_title:
+            return Table.below(grid.after(start), ragged=ragged)
     raise ValueError(
-        f'{path}: none of the first {MAX_TITLE_LINES} lines is a header with the column "{key}", '
-        f"separated by one of {quoted(repr(mark)[1:-1] for mark in SEPARATORS)}."
+        f"{grid.path}: none of the first {MAX_TITLE_LINES} lines is a header with the column "
+        f"{quoted(headings)}. The first is {quoted(chain(*grid.rows[:1])) or 'empty'}."
     )
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def loosely(name: str) -> str:
+    """What stays the same when a person types a name again."""
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    return " ".join(plain.split()).removesuffix(".")
+
+
+def heading_words(heading: str) -> set[str]:
+    """The words of "Parent ID", "parent_id" or "parentId", in lower case."""
+    return set(map(str.lower, _HEADING_WORD.findall(heading)))
+
+
+def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
+    """The items of a cell such as "a;b", "a, b" or "['a', 'b']". A known item is never split."""
+    if not cell or is_known(cell):
+        return [cell] if cell else []
+    if cell[0] + cell[-1] in ("[]", "()", "{}"):
+        items = _QUOTED_ITEM.findall(cell)
+        if items and not _QUOTED_ITEM.sub("", cell[1:-1]).strip(", \n"):
+            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+                return [item for text in items if (item := _unquoted(text))]
+        cell = cell[1:-1].strip()
+    pieces = _LIST_MARK.split(cell)
+    items, start = [], 0
+    while start < len(pieces):
+        # Pieces alternate with marks. The longest known run of them is one item.
+        stops = range(min(len(pieces), start + 2 * _MOST_MARKS_IN_ITEM + 1), start, -2)
+        stop = next((n for n in stops if is_known("".join(pieces[start:n]).strip())), start + 1)
+        item, start = "".join(pieces[start:stop]).strip(), stop + 1
+        words = item.split()
+        items += words if not is_known(item) and all(map(is_known, words)) else [item]
+    return items
+
+
+def _unquoted(text: str) -> str:
+    return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
 
 
 def _spreadsheet_number(cell: str) -> float:

@@ -72,12 +72,12 @@ class _TreeBuilder:
             parent.key = value
 
 
-def read_yaml(path: StrPath) -> Any:
+def read_yaml(path: StrPath, *, limit: int | None = None) -> Any:
     """Read one YAML document. Scalars stay strings, and a repeated key is an error."""
     builder = _TreeBuilder()
     parser = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     try:
-        for event in yaml.parse(read_text(path), Loader=parser):
+        for event in yaml.parse(read_text(path, limit=limit), Loader=parser):
             try:
                 builder.take(event)
             except ValueError as error:

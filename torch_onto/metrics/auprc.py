@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..taxonomy.dcase import DcaseGroup
+from ..taxonomy.formats.dcase import DcaseGroup
 from .inputs import count_at_least, scores_and_masks
 
 MIN_THRESHOLD = 0.01

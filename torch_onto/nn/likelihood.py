@@ -38,7 +38,7 @@ class SingleLabel(nn.Module):
     """One softmax over the leaves, each scored by the sum of its own and its ancestors' logits.
 
     A label's probability is the sum over the leaves below it, so ragged trees and DAGs need no
-    special case.
+    special case. Where a label is one of several parents, each path to a leaf counts apart.
     """
 
     leaves: Tensor
@@ -48,8 +48,7 @@ class SingleLabel(nn.Module):
         if level_weights is not None:
             raise ValueError("A single-label head has one loss. Leave level_weights out.")
         self.taxonomy = taxonomy
-        labels = taxonomy.labels
-        paths = taxonomy.encode_sparse(labels[leaf] for leaf in taxonomy.leaves)
+        paths = taxonomy.outcomes()
         self.sum_paths, self.sum_leaves = SparseMatrix(paths), SparseMatrix(paths.T)
         self.register_buffer("leaves", torch.tensor(taxonomy.leaves))
 

@@ -5,47 +5,71 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
+# A round of array calls costs as much as this many labels do in a plain loop.
+_WIDE_LEVEL = 200
 
-def longest_paths(labels: Sequence[str], edge_index: np.ndarray) -> list[int]:
+
+class CycleError(ValueError):
+    pass
+
+
+def adjacency(edge_index: np.ndarray, size: int) -> sp.csr_array:
+    """A boolean matrix whose row ``edge_index[0, e]`` has the column ``edge_index[1, e]``."""
+    return sp.csr_array((np.ones(edge_index.shape[1], dtype=bool), tuple(edge_index)), (size, size))
+
+
+def neighbours(matrix: sp.csr_array, row: int) -> list[int]:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].tolist()
+
+
+def reachable(matrix: sp.csr_array, start: int) -> list[int]:
+    """``start`` and all that it leads to, the nearest first."""
+    found, seen = [start], {start}
+    for label in found:
+        found += [other for other in neighbours(matrix, label) if other not in seen]
+        seen.update(found[len(seen) :])
+    return found
+
+
+def longest_paths(labels: Sequence[str], children: sp.csr_array) -> np.ndarray:
     """Each label's longest distance from a root. A cycle is an error that prints it."""
-    children: list[list[int]] = [[] for _ in labels]
-    for parent, child in zip(*edge_index.tolist(), strict=True):
-        children[parent].append(child)
-    waiting = np.bincount(edge_index[1], minlength=len(labels)).tolist()
-    depths = [0] * len(labels)
-    ready = [label for label, count in enumerate(waiting) if count == 0]
-    for parent in ready:  # Breadth first, so a label's deepest parent is its last.
-        for child in children[parent]:
-            waiting[child] -= 1
-            if waiting[child] == 0:
-                depths[child] = depths[parent] + 1
-                ready.append(child)
-    if len(ready) < len(labels):
-        cycle = " -> ".join(f'"{labels[label]}"' for label in _cycle(edge_index, waiting))
-        raise ValueError(f"A taxonomy cannot have a cycle: {cycle}. Remove one of these edges.")
+    waiting = np.bincount(children.indices, minlength=len(labels))
+    depths = np.zeros(len(labels), dtype=np.int64)
+    level, depth = np.flatnonzero(waiting == 0), 0
+    while len(level):  # A label is ready once its last, and so its deepest, parent is.
+        depths[level] = depth
+        if len(level) > _WIDE_LEVEL:
+            below = children[level].indices
+        else:
+            below = np.array(
+                [c for label in level.tolist() for c in neighbours(children, label)], int
+            )
+        np.subtract.at(waiting, below, 1)
+        level, depth = np.unique(below[waiting[below] == 0]), depth + 1
+    if waiting.any():
+        cycle = " -> ".join(f'"{labels[label]}"' for label in _cycle(children, waiting))
+        raise CycleError(f"A taxonomy cannot have a cycle: {cycle}. Remove one of these edges.")
     return depths
 
 
-def doubling_jumps(edge_index: np.ndarray, num_labels: int) -> list[sp.csr_array]:
-    """Matrices ``[descendant, ancestor]`` of the pairs that are 1, 2, 4, ... edges apart.
-
-    Every distance is a sum of these, so one pass over them reaches all ancestors, in a number of
-    steps that is logarithmic in the depth.
-    """
-    parents, children = edge_index
-    jump = sp.csr_array(
-        (np.ones(len(parents), dtype=bool), (children, parents)), shape=(num_labels, num_labels)
-    )
-    jumps = []
-    while jump.nnz:
-        jumps.append(jump)
-        jump = jump @ jump
-    return jumps
+def dominators(parents: sp.csr_array, depths: np.ndarray) -> sp.csr_array:
+    """For each label, the nearest one that lies on all its paths to a root, if any does."""
+    nearest, levels = [-1] * len(depths), [*depths.tolist(), -1]
+    for label in np.argsort(depths, kind="stable").tolist():
+        first, *others = neighbours(parents, label) or [-1]
+        for other in others:
+            while first != other:
+                first, other = sorted((first, other), key=levels.__getitem__)
+                other = nearest[other]
+        nearest[label] = first
+    pairs = np.array([range(len(depths)), nearest])
+    return adjacency(pairs[:, pairs[1] >= 0], len(depths))
 
 
-def _cycle(edge_index: np.ndarray, waiting: list[int]) -> list[int]:
+def _cycle(children: sp.csr_array, waiting: np.ndarray) -> list[int]:
     # Each label that never became ready has such a parent, so climbing must repeat a label.
-    parent_of = {child: parent for parent, child in edge_index.T.tolist() if waiting[parent]}
+    edges = np.transpose(children.nonzero()).tolist()
+    parent_of = {child: parent for parent, child in edges if waiting[parent]}
     label, visited = next(iter(parent_of)), dict[int, int]()
     while label not in visited:
         visited[label] = len(visited)

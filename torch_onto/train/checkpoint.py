@@ -1,16 +1,15 @@
 """A run's whole state in one safetensors file."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ..io import StrPath, atomic_path
+from ..io.stored import StoredFormat
 
-FORMAT, VERSION = "torch-onto checkpoint", 1
+FORMAT = StoredFormat("checkpoint", version=1)
 Weights = dict[str, Tensor]
 
 
@@ -33,26 +32,16 @@ class Checkpoint:
             for section, weights in sections.items()
             for name, tensor in snapshot(weights).items()
         }
-        header = {"version": VERSION, "run": self.run, "history": self.history}
         with atomic_path(path) as scratch:
-            save_file(tensors, scratch, {FORMAT: json.dumps(header)})
+            save_file(tensors, scratch, FORMAT.metadata(run=self.run, history=self.history))
 
     @classmethod
     def read(cls, path: StrPath) -> "Checkpoint":
         sections: dict[str, Weights] = {}
-        try:
-            with safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {})[FORMAT])
-                for key in list(file.keys()):
-                    section, name = key.split("/", 1)
-                    sections.setdefault(section, {})[name] = file.get_tensor(key).clone()
-        except (SafetensorError, KeyError):
-            raise ValueError(f"{path} is damaged, or is not a checkpoint from fit.") from None
-        if header["version"] > VERSION:
-            raise ValueError(
-                f"{path} has format version {header['version']}, but this release reads up to "
-                f"{VERSION}. Upgrade torch-onto."
-            )
+        with FORMAT.open(path, "pt") as (file, header):
+            for key in list(file.keys()):
+                section, name = key.split("/", 1)
+                sections.setdefault(section, {})[name] = file.get_tensor(key).clone()
         model, best = sections.pop("model"), sections.pop("best", {})
         optimizer = {section.partition(".")[2]: state for section, state in sections.items()}
         return cls(model, best, optimizer, header["run"], header["history"])

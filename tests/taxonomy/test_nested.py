@@ -42,9 +42,8 @@ def test_odd_names_stay_intact(write):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.csv", "a,b", "opens .yaml"),
         ("t.yaml", "animal\n  dog\n", "plain text"),
-        ("t.yaml", "- id: 1\n  name: dog\n", "is a record"),
+        ("t.yaml", "- id: 1\n  name: dog\n- cat", "is a record"),
         ("t.yaml", "a:\n  -\n", 'under "a" is None'),
         ("t.yaml", "coarse: {1: a, 2: b}\nfine: {1: {1: c}}", "Group 2 must be under both"),
     ],

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from .._messages import errors_at
-from ..io import StrPath, read_yaml
-from .nested import Parts
+from ..._messages import errors_at
+from ...io import StrPath, read_yaml
+from .parts import Parts
 
 
 class DcaseGroup(NamedTuple):

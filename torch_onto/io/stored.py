@@ -1,0 +1,44 @@
+"""The project's own files: safetensors, with a JSON header that names the format's version."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from .files import StrPath
+
+
+class StoredFormat(NamedTuple):
+    name: str
+    version: int
+
+    def metadata(self, **header: Any) -> dict[str, str]:
+        """What to hand to safetensors' ``save_file``."""
+        return {f"torch-onto {self.name}": json.dumps({"version": self.version, **header})}
+
+    @contextmanager
+    def open(self, path: StrPath, framework: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Yield the open file and its header."""
+        try:
+            with safe_open(path, framework) as file:
+                header = json.loads((file.metadata() or {})[f"torch-onto {self.name}"])
+                if header["version"] > self.version:
+                    raise ValueError(
+                        f"{path} has format version {header['version']}, but this release reads "
+                        f"up to {self.version}. Upgrade torch-onto."
+                    )
+                yield file, header
+        except (SafetensorError, KeyError):
+            raise ValueError(f"{path} is damaged, or is not a {self.name} file.") from None
+
+
+def pack_strings(strings: list[str]) -> np.ndarray:
+    """Strings as an array of bytes. The header has room for only 100 MB."""
+    return np.frombuffer(bytearray(json.dumps(strings).encode()), dtype=np.uint8)
+
+
+def unpack_strings(packed: np.ndarray) -> list[str]:
+    return json.loads(packed.tobytes())

@@ -1,0 +1,80 @@
+"""What a column's heading says that it holds."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...io.table import fold, heading_words
+
+_PARENT = {"parent", "parents", "broader", "superclass", "superclasses", "hypernym", "hypernyms"}
+_PARENT_HEADINGS = {"isa", "subclassof", "pid", "ancestor"}
+_CHILD = {"child", "children", "narrower", "subclass", "subclasses", "hyponym", "hyponyms"}
+_ID = {"id", "ids", "code", "codes", "mid", "key", "uri", "iri", "identifier", "uuid", "wnid"}
+_NAME = ["name", "title", "label", "term", "category", "class", "concept", "topic", "tag", "node"]
+_PATH = {"path", "breadcrumb", "breadcrumbs", "hierarchy", "lineage"}
+_NUMBERED = re.compile(r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d+)(name|label|)")
+# Each runs from coarse to fine. The first of which a header has two columns gives the levels.
+_RANKS = [
+    "domain superkingdom kingdom phylum subphylum class subclass order suborder superfamily family "
+    "subfamily tribe genus species subspecies",
+    "supercategory maincategory category subcategory subsubcategory",
+    "superclass class subclass",
+    "coarse coarselabel coarseclass middle fine finelabel fineclass",
+]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The headings of each kind, the likeliest first."""
+
+    ids: list[str]
+    names: list[str]
+    parents: list[str]
+    children: list[str]
+    paths: list[str]
+    levels: list[str]
+
+    @classmethod
+    def of(cls, header: Sequence[str]) -> "Roles":
+        return cls._of(tuple(header))
+
+    @classmethod
+    @lru_cache(maxsize=256)  # Every record of a document asks.
+    def _of(cls, header: tuple[str, ...]) -> "Roles":
+        levels = _levels(header)
+        words = {heading: heading_words(heading) for heading in header if heading not in levels}
+        # "Number of children" and "has parent" describe a label without linking it.
+        words = {
+            h: own for h, own in words.items() if not own & {"count", "num", "number", "n", "has"}
+        }
+        parents = [h for h in words if words[h] & _PARENT or fold(h) in _PARENT_HEADINGS]
+        children = [h for h in words if words[h] & _CHILD and h not in parents]
+        own = [h for h in words if h not in parents + children]
+        ids = [h for h in own if is_id_heading(h)]
+        paths = [h for h in own if words[h] & _PATH and h not in ids]
+        names = [h for word in _NAME for h in own if word in words[h] and h not in ids + paths]
+        parents, children = (
+            sorted(hs, key=is_id_heading, reverse=True) for hs in (parents, children)
+        )
+        return cls(ids, list(dict.fromkeys(names)), parents, children, paths, levels)
+
+    @property
+    def headings(self) -> set[str]:
+        return {*self.ids, *self.names, *self.parents, *self.children, *self.paths, *self.levels}
+
+
+def is_id_heading(heading: str) -> bool:
+    # Open Images calls its ids LabelName.
+    return bool(heading_words(heading) & _ID) or heading == "LabelName"
+
+
+def _levels(header: Sequence[str]) -> list[str]:
+    folded = {fold(heading): heading for heading in header}
+    numbered = {int(m[1]): folded[m[0]] for m in map(_NUMBERED.fullmatch, folded) if m}
+    if len(numbered) > 1:
+        return [numbered[number] for number in sorted(numbered)]
+    for ranks in _RANKS:
+        if len(found := [folded[rank] for rank in ranks.split() if rank in folded]) > 1:
+            return found
+    return [folded["supercategory"]] if "supercategory" in folded else []

@@ -1,0 +1,44 @@
+"""The project's own form of a taxonomy, which keeps everything."""
+
+from typing import Any
+
+from .parts import Parts
+
+FORMAT, VERSION = "torch-onto taxonomy", 1
+
+
+def stored_document(parts: Parts) -> dict[str, Any]:
+    parents: dict[str, list[str]] = {label: [] for label in parts.labels}
+    for parent, child in parts.edges:
+        parents[child].append(parent)
+    labels = [
+        {"id": label, "name": name, "parents": parents[label]}
+        for label, name in zip(parts.labels, parts.names or parts.labels, strict=True)
+    ]
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "multi_parent": parts.multi_parent,
+        "labels": labels,
+    }
+
+
+def is_stored(document: Any) -> bool:
+    return isinstance(document, dict) and document.get("format") == FORMAT
+
+
+def stored_parts(document: dict[str, Any]) -> Parts:
+    try:
+        if int(document["version"]) > VERSION:
+            raise ValueError(
+                f"This is format version {document['version']}, but this release reads up to "
+                f"{VERSION}. Upgrade torch-onto."
+            )
+        records = document["labels"]
+        edges = [(parent, each["id"]) for each in records for parent in each.get("parents") or ()]
+        names = [each.get("name", each["id"]) for each in records]
+        return Parts([each["id"] for each in records], edges, names, document["multi_parent"])
+    except (KeyError, TypeError, AttributeError):
+        raise ValueError(
+            'This form needs "version", "multi_parent" and "labels", each label with an "id".'
+        ) from None

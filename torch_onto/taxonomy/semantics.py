@@ -1,0 +1,168 @@
+"""What the edges mean for targets and scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._arrays import (
+    from_columns,
+    from_flat_columns,
+    is_numeric,
+    signed_targets,
+    sparse_targets,
+    to_csr,
+    to_numpy,
+)
+from .closure import Closure
+from .dag import dominators, neighbours
+from .structure import Structure
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Samples = Iterable[Iterable[str] | str]
+
+MAX_OUTCOMES = 1_000_000
+
+
+class Semantics(Structure):
+    """A label implies its ancestors: with ``multi_parent="any"``, those on all its paths."""
+
+    def encode(self, samples: Samples, *, partial: bool = False) -> Tensor:
+        """Turn each sample's labels into a row of 0s and 1s, with all that they imply.
+
+        Where a label is one of several parents and the sample does not say which, those are -1
+        (unknown). With ``partial``, so are the descendants of a sample's most specific labels:
+        "some animal" does not rule out "dog".
+        """
+        import torch
+
+        targets = self.complete(samples, partial=partial)
+        return torch.from_numpy(targets.astype(np.float32).toarray())
+
+    def encode_sparse(self, samples: Samples) -> sp.csr_array:
+        """The 1s of :meth:`encode` as a boolean SciPy matrix, for label sets too large for it."""
+        return self.implied.up(self.marks(samples) == 1)
+
+    def complete(self, samples: Any, *, partial: bool = False) -> sp.csr_array:
+        """:meth:`encode` as a SciPy matrix of 1 and -1, from anything that :meth:`marks` takes."""
+        marks = self.marks(samples)
+        present, unknown = self.implied.up(marks == 1), marks < 0
+        if self.implied is not self.possible:
+            choices = self.parent_matrix > self.implied.parents
+            has_choice = sp.diags_array(np.diff(choices.indptr) > 0, dtype=bool)
+            unknown = unknown + (present @ has_choice > present @ choices.T)
+        unknown = self.possible.up(unknown) if unknown.nnz else unknown
+        if partial:
+            unknown = unknown + self.possible.down(self.possible.lowest(present))
+        return signed_targets(present, unknown)
+
+    def marks(self, samples: Any) -> sp.csr_array:
+        """Each sample's labels, or a matrix of targets, as a sparse matrix with nothing added."""
+        if isinstance(samples, str):
+            raise TypeError(f'Expected a list of samples, such as [["{samples}"]], not a string.')
+        if hasattr(samples, "columns"):
+            order = self.indices(list(samples.columns))
+            placed = from_columns(order[:, None].tolist(), len(self))
+            return sparse_targets(samples.to_numpy(float, na_value=np.nan)) @ placed
+        if is_numeric(samples):
+            marks = sparse_targets(samples)
+            self.check_width(marks.shape, "the matrix")
+            return marks
+        columns: list[int] = []
+        ptr, index = [0], self.index
+        try:
+            for sample in samples:
+                if isinstance(sample, str):
+                    columns.append(index(sample))
+                else:
+                    columns.extend(map(index, sample))
+                ptr.append(len(columns))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Sample {len(ptr) - 1}: {error}") from None
+        return from_flat_columns(columns, ptr, len(self))
+
+    def coherent(self, scores: Any) -> Any:
+        """Raise each label's score to the highest among its descendants.
+
+        With ``multi_parent="any"``, a label raises only its likeliest parent. ``scores`` is
+        ``[..., labels]``, logits or probabilities. A tensor gives a tensor that gradients flow
+        through; anything else gives an array.
+        """
+        import torch
+
+        if not isinstance(scores, torch.Tensor):
+            return self.coherent(torch.from_numpy(np.array(to_numpy(scores)))).numpy()
+        self.check_width(scores.shape, "scores")
+        scores = self.implied.raised(scores)
+        if self.implied is not self.possible:
+            scores = self.possible.raised_through_best_parents(scores)
+        return scores
+
+    def decode(self, scores: Any, *, threshold: Any = 0.5) -> list[Any]:
+        """List each sample's most specific labels whose probability reaches ``threshold``.
+
+        ``scores`` is ``[samples, labels]``, or ``[labels]`` for one flat list. ``threshold`` is
+        one number, or one for each label. A label that another implies is not listed.
+        """
+        values = to_numpy(scores)
+        self.check_width(values.shape, "scores")
+        if values.ndim != 2:
+            if values.ndim == 1:
+                return self.decode(values[None], threshold=threshold)[0]
+            return [self.decode(part, threshold=threshold) for part in values]
+        check_probabilities(values, "decode")
+        if np.ndim(threshold):
+            threshold = to_numpy(threshold)
+            self.check_width(threshold.shape, "threshold")
+        chosen = self.implied.lowest(to_csr(values >= threshold).astype(bool))
+        chosen.sort_indices()
+        found = self._labels_at(chosen.indices.tolist())
+        return [found[chosen.indptr[row] : chosen.indptr[row + 1]] for row in range(len(values))]
+
+    def outcomes(self) -> sp.csr_array:
+        """Boolean ``[outcomes, labels]``: each set of labels that a single-label sample can have.
+
+        That is a leaf with its ancestors or, with ``multi_parent="any"``, with one of its paths.
+        """
+        if self.implied is self.possible:
+            return self.encode_sparse(self._labels_at(self.leaves))
+        counts = [1] * len(self)
+        for label in np.argsort(self.depths, kind="stable").tolist():
+            counts[label] = sum(counts[p] for p in neighbours(self.parent_matrix, label)) or 1
+        if sum(counts[leaf] for leaf in self.leaves) > MAX_OUTCOMES:
+            raise ValueError(
+                f"There are over {MAX_OUTCOMES:,} paths to leaves. Use multi_label=True."
+            )
+        paths, stack = [], [[leaf] for leaf in reversed(self.leaves)]
+        while stack:
+            path = stack.pop()
+            parents = neighbours(self.parent_matrix, path[-1])
+            stack += [[*path, parent] for parent in reversed(parents)]
+            paths += [] if parents else [path]
+        return from_columns(paths, len(self))
+
+    @cached_property
+    def possible(self) -> Closure:
+        """Over every edge."""
+        return Closure(self.parent_matrix)
+
+    @cached_property
+    def implied(self) -> Closure:
+        """Over the ancestors that a label is sure to be."""
+        if self.multi_parent == "all" or np.diff(self.parent_matrix.indptr).max() <= 1:
+            return self.possible
+        return Closure(dominators(self.parent_matrix, self.depths))
+
+
+def check_probabilities(values: np.ndarray, taker: str) -> None:
+    if values.size and not (values.min() >= 0 and values.max() <= 1):
+        raise ValueError(
+            f"{taker} takes probabilities, but the scores run from {values.min():g} to "
+            f"{values.max():g}. For logits, apply head.probabilities or a sigmoid first."
+        )
