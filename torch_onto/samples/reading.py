@@ -1,0 +1,198 @@
+"""A file or folder of samples' labels to targets."""
+
+import warnings
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._arrays import UNKNOWN, from_columns, signed_targets
+from .._messages import errors_at, quoted
+from ..io import StrPath, Table
+from ..io.files import visible_files
+from ..io.grid import read_grid
+from ..taxonomy import Taxonomy
+from .labels import SampleLabels
+from .layout import MARKS, Layout
+from .lookup import Lookup
+
+Votes = Literal["majority", "any", "all"]
+
+
+def read_labels(
+    path: StrPath,
+    taxonomy: Taxonomy,
+    *,
+    id: str | None = None,
+    label: str | Sequence[str] | None = None,
+    annotator: str | None = None,
+    votes: Votes = "majority",
+    partial: bool = False,
+    sheet: str | None = None,
+    suffixes: Collection[str] | None = None,
+) -> SampleLabels:
+    """Read a table of labels (text or a workbook), or a folder with a folder for each class.
+
+    A table has a column of names or lists, a 0/1 column for each label, or a row for each sample
+    and label. With a start and an end, each segment is a sample. An empty cell means no label.
+
+    Args:
+        id: The heading of the samples' ids or file names.
+        label: The heading of the labels, or several.
+        annotator: The heading of who gave the row.
+        votes: How many of a sample's annotators must give a label. A tied majority is unknown.
+        partial: As for :meth:`Taxonomy.encode`.
+        sheet: The sheet of a workbook.
+        suffixes: In a folder, count only such files as samples, as in ``[".wav"]``.
+    """
+    if votes not in ("majority", "any", "all"):
+        raise ValueError(f'votes must be "majority", "any" or "all", but is {votes!r}.')
+    lookup = Lookup(taxonomy)
+    if Path(path).is_dir():
+        return _read_folders(Path(path), lookup, partial, suffixes)
+    layout = Layout.of(read_grid(path, sheet=sheet), lookup, id, label, annotator)
+    table = layout.table
+    ids = (
+        [f"{Path(path).name}:{line}" for line in table.lines]
+        if layout.id is None
+        else table.text(layout.id)
+    )
+    times = _times(table, layout.times) if layout.times else np.zeros((len(table), 0))
+    sample, firsts = _numbered(zip(ids, *times.T.tolist(), strict=True))
+    judges = table.text(layout.annotator) if layout.annotator else [""] * len(table)
+    opinion, opinion_firsts = _numbered(zip(sample.tolist(), judges, strict=True))
+
+    marks = _row_marks(layout, lookup)
+    present, unknown = (_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0))
+    opinions = taxonomy.complete(signed_targets(present, unknown), partial=partial)
+    targets = _voted(opinions, sample[opinion_firsts], votes) if layout.annotator else opinions
+    used = [*layout.lists, *layout.marks, *layout.times, layout.annotator, layout.value]
+    segments = times[firsts] if layout.times else None
+    return SampleLabels(
+        taxonomy,
+        [ids[row] for row in firsts],
+        targets,
+        segments,
+        layout.id,
+        tuple(filter(None, used)),
+    )
+
+
+def _read_folders(
+    root: Path, lookup: Lookup, partial: bool, suffixes: Collection[str] | None
+) -> SampleLabels:
+    wanted = None if suffixes is None else tuple(map(str.lower, suffixes))
+    files = [
+        f.relative_to(root)
+        for f in visible_files(root)
+        if not wanted or f.name.lower().endswith(wanted)
+    ]
+    if loose := [file for file in files if len(file.parts) == 1]:
+        warnings.warn(
+            f"{root}: {quoted(loose)} are in no class's folder, and are left out.", stacklevel=3
+        )
+    files = [file for file in files if len(file.parts) > 1]
+    if not files:
+        raise ValueError(
+            f"{root} has no files in folders. Give each class a folder of its samples."
+        )
+    by_folder = {}
+    for folder in dict.fromkeys(file.parent for file in files):
+        with errors_at(root / folder):
+            by_folder[folder] = lookup.columns(folder.parts)
+    marks = from_columns([by_folder[file.parent] for file in files], len(lookup.labels))
+    targets = lookup.taxonomy.complete(marks, partial=partial)
+    return SampleLabels(lookup.taxonomy, [file.as_posix() for file in files], targets)
+
+
+def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:
+    """``[rows, labels]`` of 1 and -1, as each row gives them."""
+    table, width = layout.table, len(lookup.labels)
+    marks = sp.csr_array((len(table), width), dtype=np.int8)
+    if layout.lists:
+        marks = listed_marks(table, layout.lists, lookup)
+    if layout.value:
+        marks = sp.csr_array(marks.multiply(_mark_values(table, [layout.value])))
+    if layout.marks:
+        values = _mark_values(table, list(layout.marks))
+        rows, positions = values.nonzero()
+        columns = np.array(list(layout.marks.values()))[positions]
+        own = [
+            sp.csr_array((values[rows, positions] == v, (rows, columns)), marks.shape)
+            for v in (1, UNKNOWN)
+        ]
+        marks = signed_targets((marks == 1) + own[0], (marks < 0) + own[1])
+    return marks
+
+
+def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.csr_array:
+    """The labels that these columns name. Each distinct row is looked up once."""
+    cells = list(zip(*map(table.column, headings), strict=True))
+    kind, firsts = _numbered(cells)
+    columns = []
+    for row in firsts:
+        try:
+            columns.append(
+                lookup.columns(item for cell in cells[row] for item in lookup.items(cell))
+            )
+        except ValueError as error:
+            raise ValueError(f"{table.place(row)}: {error}") from None
+    return from_columns(columns, len(lookup.labels))[kind]
+
+
+def _mark_values(table: Table, headings: Sequence[str]) -> np.ndarray:
+    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    meanings = {cell: MARKS.get(cell.casefold()) for cell in set(cells.ravel().tolist())}
+    if wrong := [cell for cell, meaning in meanings.items() if meaning is None]:
+        row, column = np.argwhere(np.isin(cells, wrong))[0]
+        raise ValueError(
+            f'{table.place(row)}: "{headings[column]}" must be 1, 0, or -1 for unknown, but is '
+            f'"{cells[row, column]}". Threshold votes or scores first.'
+        )
+    if 0 not in meanings.values():  # Where nobody writes 0, a blank is how they say no.
+        meanings[""] = 0
+    values = np.fromiter(map(meanings.__getitem__, cells.ravel().tolist()), np.int8, cells.size)
+    return values.reshape(cells.shape)
+
+
+def _times(table: Table, headings: list[str]) -> np.ndarray:
+    if not any(cell for heading in headings for cell in table.column(heading)):
+        raise ValueError(f"{table.path}: {quoted(headings)} are empty. Fill or remove them.")
+    # A file without events has a row with no times.
+    is_blank = np.stack([table.column(heading) == "" for heading in headings], 1).all(
+        1, keepdims=True
+    )
+    times = table.numbers(headings, rule="a time in seconds", valid=lambda t: (t >= 0) | is_blank)
+    times = np.where(is_blank, [0, np.inf], times)
+    for row in np.flatnonzero(times[:, 0] > times[:, 1])[:1]:
+        raise ValueError(
+            f"{table.place(row)}: it ends at {times[row, 1]:g}, before its start. Swap them."
+        )
+    return times
+
+
+def _voted(opinions: sp.csr_array, sample: np.ndarray, votes: Votes) -> sp.csr_array:
+    """Ancestors are voted on too, so "dog" against "cat" still gives "animal"."""
+    yes, unsure = _summed(sample, opinions == 1), _summed(sample, opinions < 0)
+    rows, columns = (yes + unsure).nonzero()
+    ayes = yes[rows, columns] if len(rows) else rows
+    noes = np.bincount(sample)[rows] - ayes - (unsure[rows, columns] if len(rows) else rows)
+    wins = {"any": ayes > 0, "majority": ayes > noes, "all": (ayes > 0) & (noes == 0)}[votes]
+    is_open = (ayes == noes) & ((votes == "majority") | (ayes == 0))
+    entries = np.select([wins, is_open], [1, UNKNOWN]).astype(np.int8)
+    return sp.csr_array((entries, (rows, columns)), shape=yes.shape)
+
+
+def _numbered(keys: Iterable[Hashable]) -> tuple[np.ndarray, list[int]]:
+    """Each key's number, in order of first appearance, and the first row with each."""
+    first_rows: dict[Hashable, int] = {}
+    rows = [first_rows.setdefault(key, row) for row, key in enumerate(keys)]
+    firsts = list(first_rows.values())
+    return np.searchsorted(firsts, rows), firsts
+
+
+def _summed(group: np.ndarray, mask: sp.csr_array) -> sp.csr_array:
+    members = sp.csr_array((np.ones(len(group), dtype=np.int32), (group, np.arange(len(group)))))
+    return members @ mask
