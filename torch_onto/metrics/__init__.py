@@ -2,5 +2,19 @@
 
 from .auprc import challenge_auprc, dcase_auprc
 from .classification import Score, average_precision, f1_score, top_label
+from .hierarchical import HierarchicalScore, Severity, hierarchical_f1, mistake_severity
+from .thresholds import Thresholds
 
-__all__ = ["Score", "average_precision", "challenge_auprc", "dcase_auprc", "f1_score", "top_label"]
+__all__ = [
+    "HierarchicalScore",
+    "Score",
+    "Severity",
+    "Thresholds",
+    "average_precision",
+    "challenge_auprc",
+    "dcase_auprc",
+    "f1_score",
+    "hierarchical_f1",
+    "mistake_severity",
+    "top_label",
+]

@@ -1,0 +1,104 @@
+"""Reading, closure, coherence and hierarchical metrics. Usage: taxonomy.py [DATA_FOLDER]."""
+
+import gzip
+import sys
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import torch
+from hiclass import metrics as hiclass
+from timing import print_header, print_race, print_row
+
+from torch_onto import Taxonomy
+from torch_onto.metrics import hierarchical_f1
+
+
+def read_and_ready(path):
+    tax = Taxonomy.read(path)
+    tax.encode_sparse([tax.labels[-1]])  # The first use builds the closure.
+    return tax
+
+
+def reading(edges, folder):
+    print_header("edges read and ready", "torch-onto", "networkx", "ratio")
+    for count in (1000, len(edges)):
+        path = folder / "edges.txt"
+        path.write_text("".join(f"{parent} {child}\n" for parent, child in edges[:count]))
+        peer = partial(nx.read_edgelist, path, create_using=nx.DiGraph, data=False)
+        assert set(read_and_ready(path).edges) == set(peer().edges)
+        print_race(f"{count:,}", partial(read_and_ready, path), peer)
+
+
+def growth(edges, folder):
+    """Copies of ImageNet under one root: read, encode every label, and make 8 samples coherent."""
+    print_header("edges", "(label, ancestor) pairs", "time", "peak", "per million pairs")
+    for copies in (1, 10):
+        path = folder / "copies.txt"
+        path.write_text("".join(f"{p}-{n} {c}-{n}\n" for n in range(copies) for p, c in edges))
+
+        def job(path=path):
+            tax = Taxonomy.read(path)
+            tax.coherent(torch.zeros(8, len(tax)))
+            return tax.encode_sparse(tax).nnz - len(tax)
+
+        start = time.perf_counter()
+        pairs = job()
+        seconds = time.perf_counter() - start
+        tracemalloc.start()
+        job()
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        each = f"{seconds / pairs * 1e6:.2f} s, {peak / pairs * 1e6:.0f} MB"
+        print_row(
+            f"{copies * len(edges):,}", f"{pairs:,}", f"{seconds:.2f} s", f"{peak:.0f} MB", each
+        )
+
+
+def coherence(tax):
+    below = torch.from_numpy(tax.encode_sparse(tax).T.toarray()).float().contiguous()
+
+    def dense(scores):
+        return (below * scores.unsqueeze(1)).max(dim=2).values
+
+    def step(function, scores):
+        return torch.autograd.grad(function(scores).sum(), scores)[0]
+
+    print_header("coherent, forward and backward", "torch-onto", "dense form", "ratio")
+    for batch in (1, 4, 32):
+        scores = ((torch.randperm(batch * len(tax)) + 1.0) / (batch * len(tax))).view(batch, -1)
+        scores.requires_grad_()
+        torch.testing.assert_close(tax.coherent(scores), dense(scores))
+        torch.testing.assert_close(step(tax.coherent, scores), step(dense, scores))
+        jobs = (partial(step, function, scores) for function in (tax.coherent, dense))
+        print_race(f"batch of {batch}", *jobs, budget=1, min_rounds=3)
+
+
+def hierarchical(tax):
+    paths = [[*reversed(tax.ancestors(label)), label] for label in tax]
+    paths = np.array([path + [""] * (len(tax.levels) - len(path)) for path in paths])
+    print_header("hierarchical F1, from names", "torch-onto", "hiclass", "ratio")
+    for size in (100, 100_000):
+        rows = np.random.default_rng(0).choice(tax.leaves, (2, size))
+        own = partial(hierarchical_f1, *np.array(tax.labels)[rows].tolist(), tax)
+        peer = partial(hiclass.f1, *paths[rows])
+        np.testing.assert_allclose(own().f1, peer())
+        print_race(f"{size:,} samples", own, peer, budget=1, min_rounds=3)
+
+
+def main(data):
+    text = gzip.decompress((data / "taxonomies/imagenet-is-a.txt.gz").read_bytes()).decode()
+    edges = [line.split() for line in text.splitlines()]
+    with tempfile.TemporaryDirectory() as folder:
+        reading(edges, Path(folder))
+        growth(edges, Path(folder))
+    coherence(Taxonomy.read(data / "hmc/cellcycle_GO.train.arff.gz"))
+    hierarchical(Taxonomy.read(data / "taxonomies/taxonomy-with-ids.en-US.txt"))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))
