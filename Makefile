@@ -1,4 +1,6 @@
 PYTHON ?= python3
+DATA ?= ../shared/data
+TRIPLES ?= runs/bench/triples.safetensors
 BIN := .venv/bin
 
 .PHONY: demo test bench
@@ -6,18 +8,22 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/python examples/d19t5.py
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev .venv/.tagger
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-bench: .venv/.installed
+bench: .venv/.installed-bench .venv/.tagger
 	$(BIN)/python benchmarks/head.py
 	$(BIN)/python benchmarks/graph.py
 	$(BIN)/python benchmarks/metrics.py
 	$(BIN)/python benchmarks/audio.py
+	$(BIN)/python benchmarks/taxonomy.py $(DATA)
+	test -f $(TRIPLES) || $(BIN)/python examples/hypernymy.py --root $(DATA) \
+		--out $(dir $(TRIPLES)) --tables 6
+	$(BIN)/python benchmarks/terms.py $(TRIPLES) $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -26,6 +32,17 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -e .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[dev]"
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[$*]"
 	touch $@ .venv/.installed
+
+# spaCy's English model is not on PyPI. It comes from conda-forge, or else from spaCy's releases.
+.venv/.tagger: | $(BIN)/python
+ifneq ($(shell command -v micromamba),)
+	micromamba create -y -p $(CURDIR)/.venv/tagger -c conda-forge --no-deps spacy-model-en_core_web_sm
+	dirname "$$(find $(CURDIR)/.venv/tagger -type d -name en_core_web_sm | head -n 1)" \
+		> "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/tagger.pth"
+else
+	$(BIN)/python -m spacy download en_core_web_sm || echo "The tests that need a tagger will skip."
+endif
+	touch $@

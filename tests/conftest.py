@@ -67,3 +67,9 @@ def write(tmp_path):
 @pytest.fixture
 def cpu_environment():
     return os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
+
+
+@pytest.fixture(scope="session")
+def tagger():
+    """The spaCy model's name. ``make test`` installs it."""
+    return pytest.importorskip("en_core_web_sm").__name__

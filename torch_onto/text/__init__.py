@@ -1,6 +1,5 @@
-"""Label names to words and vectors."""
+"""Label names to vectors, and running text to training triples."""
 
-from .features import label_features
-from .words import label_words
+import lazy_loader
 
-__all__ = ["label_features", "label_words"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

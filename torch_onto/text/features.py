@@ -17,7 +17,9 @@ from torch import Tensor
 from .._arrays import to_numpy
 from .._messages import quoted
 from ..taxonomy import Taxonomy
-from .words import label_phrase, label_words
+from .encoders import load_encoder
+from .terms import term_key
+from .words import label_phrases
 
 Weighting = Literal["mean", "frequency"]
 
@@ -41,8 +43,8 @@ def label_features(
 
     Args:
         names: The names, or a taxonomy.
-        source: A word vector file or gensim ``KeyedVectors``; or a sentence encoder: its hub name,
-            its folder, or any object with ``encode(list_of_texts)``.
+        source: A word vector file, gensim ``KeyedVectors`` or a ``DynamicWeightingEmbedding``; or
+            a sentence encoder: its hub name, its folder, or any object with ``encode(texts)``.
         weighting: For word vectors. ``"mean"`` is the paper's; ``"frequency"`` gives a word of
             frequency ``f`` the weight ``a / (a + f)``, with ``a = 0.001``, so "of" counts little.
         language: For splitting words and for their frequencies.
@@ -55,11 +57,10 @@ def label_features(
     if weighting not in ("mean", "frequency"):
         raise ValueError(f'weighting must be "mean" or "frequency", but is {weighting!r}.')
 
-    encoder = _sentence_encoder(source)
+    encoder, phrases = _sentence_encoder(source), label_phrases(rows)
     if encoder is None:
-        features, partly_known = _mean_word_vectors(rows, source, weighting, language)
+        features, partly_known = _mean_word_vectors(rows, phrases, source, weighting, language)
     else:
-        phrases = [label_phrase(name) for name in rows]
         features, partly_known = to_numpy(encoder.encode(phrases)).astype(np.float32), {}
         features[[not phrase for phrase in phrases]] = 0
     _report_and_separate(features, rows, partly_known)
@@ -70,7 +71,7 @@ def label_features(
 
 def _sentence_encoder(source: Any) -> Any:
     if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "key_to_index") and not hasattr(source, "encode"):
+        if not any(hasattr(source, way) for way in ("key_to_index", "to_keyed_vectors", "encode")):
             raise TypeError(
                 "source must be a path, a hub name, KeyedVectors or a sentence encoder, but is a "
                 f"{type(source).__name__}."
@@ -85,19 +86,19 @@ def _sentence_encoder(source: Any) -> Any:
             f"{source} does not exist. Give a file of word vectors, or a sentence encoder's folder "
             'or hub name, such as "sentence-transformers/all-MiniLM-L6-v2".'
         )
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError as error:
-        raise ImportError("A sentence encoder needs: pip install sentence-transformers") from error
-    return SentenceTransformer(str(source), model_kwargs={"use_safetensors": True})
+    return load_encoder(source)
 
 
 def _mean_word_vectors(
-    names: list[str], source: Any, weighting: Weighting, language: str
+    names: list[str], phrases: list[str], source: Any, weighting: Weighting, language: str
 ) -> tuple[np.ndarray, dict[str, list[str]]]:
     """The features, and for each name the words that had to be left out."""
-    words = [label_words(name, language=language) for name in names]
+    words = [wordfreq.tokenize(phrase, language) for phrase in phrases]
     vectors = source
+    if hasattr(source, "to_keyed_vectors"):  # A term embedding knows "bird of prey" as a whole.
+        vectors = source.to_keyed_vectors()
+        wholes = (term_key(phrase, vectors) for phrase in phrases)
+        words = [[whole] if whole else own for whole, own in zip(wholes, words, strict=True)]
     if isinstance(source, str | os.PathLike):
         from .vectors import read_vectors
 

@@ -21,6 +21,14 @@ def label_words(name: str, *, language: str = "en") -> list[str]:
     return wordfreq.tokenize(label_phrase(name), language)
 
 
+def label_phrases(names: list[str]) -> list[str]:
+    """Each name's phrase. Among names that are mostly codes, "CCAT" is one too."""
+    phrases = list(map(label_phrase, names))
+    if 2 * phrases.count("") < len(phrases):
+        return phrases
+    return ["" if phrase.isupper() and phrase.isalpha() else phrase for phrase in phrases]
+
+
 def label_phrase(name: str) -> str:
     """A name as running text: no codes, and spaces for underscores and changes of case."""
     text = _CODE.sub(" ", _NUMBERING.sub("", name.strip()))

@@ -1,0 +1,9 @@
+from .corpus import Corpus as Corpus
+from .extraction import extract_triples as extract_triples
+from .features import label_features as label_features
+from .pairs import taxonomy_pairs as taxonomy_pairs
+from .pairs import without_pairs as without_pairs
+from .pairs import wordnet_pairs as wordnet_pairs
+from .terms import as_term as as_term
+from .triples import Triples as Triples
+from .words import label_words as label_words

@@ -1,0 +1,142 @@
+"""Finding the sentences in which two related terms meet."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
+from typing import NamedTuple
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from ..io import StrPath
+from .corpus import Corpus
+from .matching import Match, TermMatcher
+from .pairs import Pair, numbered_pairs
+from .tagging import DEFAULT_TAGGER, NounTagger
+from .terms import TOKEN, split_sentences, tokenize
+from .triples import Triples
+
+Texts = Corpus | StrPath | Iterable[StrPath]
+
+MAX_DISTANCE = 64
+"""Terms with more tokens than this between them do not meet."""
+MAX_SENTENCE_CHARACTERS = 2000
+"""Longer text without a full stop is read in pieces."""
+_BLOCKS_WORTH_WORKERS = 16
+
+
+class Mention(NamedTuple):
+    """Two terms in one sentence."""
+
+    hypernym: str
+    hyponym: str
+    context: list[str]
+    hypernym_first: bool
+    sentence: str
+
+
+def extract_triples(
+    texts: Texts,
+    pairs: Iterable[Pair],
+    *,
+    tagger: str | None = DEFAULT_TAGGER,
+    workers: int = -1,
+    progress: bool = True,
+) -> Triples:
+    """One triple for each time that the terms of a pair meet in a sentence, in either order.
+
+    Args:
+        texts: A :class:`Corpus`, or the files or folders of one.
+        pairs: (hypernym, hyponym) pairs. Letter case, hyphens and plurals do not matter.
+        tagger: The spaCy pipeline that checks that both terms are noun phrases, or None to skip it.
+        workers: How many processes. By default one for each core, if the text is large enough.
+    """
+    finder = MentionFinder.of_pairs(pairs, tagger)
+    return Triples.from_words(m[:3] for m in finder.scan(texts, workers=workers, progress=progress))
+
+
+class MentionFinder:
+    """Finds where each of ``terms`` meets one of its ``hypernyms``, given as positions."""
+
+    def __init__(self, terms: list[str], hypernyms: list[set[int]], tagger: str | None) -> None:
+        self.terms, self.hypernyms, self.tagger = terms, hypernyms, tagger
+        self.matcher = TermMatcher(terms)
+
+    @classmethod
+    def of_pairs(cls, pairs: Iterable[Pair], tagger: str | None) -> "MentionFinder":
+        ids, edges = numbered_pairs(pairs)
+        hypernyms: list[set[int]] = [set() for _ in ids]
+        for hypernym, hyponym in edges.tolist():
+            hypernyms[hyponym].add(hypernym)
+        return cls(list(ids), hypernyms, tagger)
+
+    def scan(self, texts: Texts, *, workers: int = -1, progress: bool = True) -> Iterator[Mention]:
+        """Every mention, in the order of the text."""
+        if self.tagger is not None:
+            _tagger(self.tagger)  # A missing model is reported at once, and from this process.
+        rest = Corpus(texts).blocks(progress=progress)
+        start = list(islice(rest, _BLOCKS_WORTH_WORKERS))
+        blocks = chain(start, rest)
+        if effective_n_jobs(workers) == 1 or (workers < 0 and len(start) < _BLOCKS_WORTH_WORKERS):
+            return chain.from_iterable(map(self.in_block, blocks))
+        pool = Parallel(
+            workers, return_as="generator", batch_size=1, initializer=_adopt, initargs=(self,)
+        )
+        return chain.from_iterable(pool(map(delayed(_in_block), blocks)))
+
+    def in_block(self, block: str) -> list[Mention]:
+        found = [
+            (sentence, tokens, meetings)
+            for sentence in _bounded_sentences(block)
+            if (meetings := self._meetings(tokens := tokenize(sentence)))
+        ]
+        # Tagging costs many times what matching does, so only these sentences get it.
+        if self.tagger is not None:
+            phrase_ends = _tagger(self.tagger)([sentence for sentence, _, _ in found])
+            for (sentence, _, meetings), ends in zip(found, phrase_ends, strict=True):
+                is_noun = [token.end() in ends for token in TOKEN.finditer(sentence)]
+                meetings[:] = [m for m in meetings if all(is_noun[term.stop - 1] for term in m)]
+        return [
+            self._mention(sentence, tokens, *meeting)
+            for sentence, tokens, meetings in found
+            for meeting in meetings
+        ]
+
+    def _meetings(self, tokens: list[str]) -> list[tuple[Match, Match]]:
+        matches = self.matcher(tokens)
+        present = {match.term for match in matches}
+        return [
+            (above, below)
+            for below in matches
+            if not (hypernyms := self.hypernyms[below.term]).isdisjoint(present)
+            for above in matches
+            if above.term in hypernyms
+            and above.term != below.term
+            and 0 <= max(above.start - below.stop, below.start - above.stop) <= MAX_DISTANCE
+        ]
+
+    def _mention(self, sentence: str, tokens: list[str], above: Match, below: Match) -> Mention:
+        between = tokens[min(above.stop, below.stop) : max(above.start, below.start)]
+        context = list(filter(str.isalnum, between))
+        hypernym, hyponym = self.terms[above.term], self.terms[below.term]
+        return Mention(hypernym, hyponym, context, above.start < below.start, sentence)
+
+
+def _bounded_sentences(block: str) -> Iterator[str]:
+    for sentence in split_sentences(block):
+        if len(sentence) <= MAX_SENTENCE_CHARACTERS:
+            yield " ".join(sentence.split())
+        else:
+            yield from textwrap.wrap(sentence, MAX_SENTENCE_CHARACTERS)
+
+
+_tagger = cache(NounTagger)
+_worker: dict[str, MentionFinder] = {}
+
+
+def _adopt(finder: MentionFinder) -> None:
+    _worker["finder"] = finder
+
+
+def _in_block(block: str) -> list[Mention]:
+    return _worker["finder"].in_block(block)
