@@ -1,7 +1,11 @@
 from .graph import LabelGraph as LabelGraph
+from .metrics import Thresholds as Thresholds
 from .nn import Classifier as Classifier
+from .nn import DynamicWeightingEmbedding as DynamicWeightingEmbedding
 from .nn import GCNLabelHead as GCNLabelHead
 from .nn import OntologyHead as OntologyHead
 from .nn import OntologyTransfer as OntologyTransfer
+from .samples import read_arff as read_arff
+from .samples import read_labels as read_labels
 from .taxonomy import Taxonomy as Taxonomy
 from .text import label_features as label_features

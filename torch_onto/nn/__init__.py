@@ -2,6 +2,7 @@
 
 from .audio_backbones import Cnn9Lstm, LightCnn
 from .classifier import Classifier
+from .dynamic_weighting import DynamicWeightingEmbedding
 from .gcn_head import GCNLabelHead
 from .loss import masked_bce
 from .ontology_head import OntologyHead, linear_head, paper_head
@@ -10,6 +11,7 @@ from .transfer import OntologyTransfer
 __all__ = [
     "Classifier",
     "Cnn9Lstm",
+    "DynamicWeightingEmbedding",
     "GCNLabelHead",
     "LightCnn",
     "OntologyHead",
