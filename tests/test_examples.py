@@ -9,7 +9,7 @@ import soundfile
 import torch
 from torch import nn
 
-from torch_onto import LabelGraph
+from torch_onto import LabelGraph, Taxonomy
 from torch_onto.datasets import UrbanSound8K, write_soundscapes
 
 PROJECT = Path(__file__).resolve().parents[1]
@@ -22,7 +22,7 @@ def run(tmp_path):
     def run_example(name, *arguments, out="out", extend=None):
         example = runpy.run_path(str(PROJECT / "examples" / f"{name}.py"))
         argv = [*map(str, arguments), "--out", str(tmp_path / out)]
-        if name != "compose":
+        if name in ("d19t5", "us8k"):
             argv += ["--cache", str(tmp_path / "cache")]
         variants = [example["VARIANTS"] | extend(example["Variant"])] if extend else []
         example["main"](*variants, argv=argv)
@@ -115,3 +115,34 @@ def test_us8k_runs_each_variant_on_each_fold(run, urbansound, tmp_path):
 def test_compose(run):
     metrics = run("compose")
     assert min(metrics["image/fine/macro_f1"], metrics["graph/fine/macro_f1"]) > 0.85
+
+
+def test_hypernymy_runs_its_built_in_case_and_reuses_its_triples(run, tmp_path):
+    metrics = run("hypernymy")
+    assert metrics["recommended/toy/accuracy"] > metrics["recommended/toy/majority"] + 0.25
+    triples = tmp_path / "out/triples.safetensors"
+    again = run("hypernymy", "--triples", triples, "--methods", "paper", out="again")
+    assert again["paper/toy/accuracy"] == metrics["paper/toy/accuracy"]
+
+
+def test_new_taxonomy_grows_a_users_files(tmp_path, write, tagger):
+    main = runpy.run_path(str(PROJECT / "examples/new_taxonomy.py"))["main"]
+    taxonomy = write("t.txt", "animal\n  dog\n  cat\nvehicle\n  car\n  bus\n")
+    terms, text = (
+        write("new.txt", "horse\n\ntruck\n"),
+        write("a.txt", "Vehicles such as trucks stop."),
+    )
+    arguments = [
+        "--taxonomy",
+        taxonomy,
+        "--terms",
+        terms,
+        "--text",
+        text,
+        "--out",
+        tmp_path / "out",
+    ]
+    main(list(map(str, arguments)))
+    grown = Taxonomy.read(tmp_path / "out/taxonomy.json")
+    assert [grown.parents(term) for term in ("horse", "truck")] == [["animal"], ["vehicle"]]
+    assert "Vehicles such as trucks stop." in (tmp_path / "out/suggestions.csv").read_text()

@@ -1,0 +1,210 @@
+"""Extraction, training and leave-one-out for term embeddings.
+
+Usage: terms.py TRIPLES [DATA_FOLDER], where TRIPLES is the file that examples/hypernymy.py saved.
+These jobs take seconds to minutes, so each is timed once, after its compilation.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import fasttext
+import numpy as np
+import spacy
+import torch
+from joblib import Parallel, delayed
+from sklearn.svm import SVC
+from timing import print_header, print_row
+
+from torch_onto import DynamicWeightingEmbedding
+from torch_onto.datasets import LabelledPairs
+from torch_onto.hypernymy import PairClassifier, VectorFeatures, folds, leave_one_out
+from torch_onto.text import Corpus, Triples, extract_triples, wordnet_pairs
+from torch_onto.text.terms import split_sentences
+
+THREADS = torch.get_num_threads()
+
+
+def timed(job, *args, **options):
+    start = time.perf_counter()
+    result = job(*args, **options)
+    return time.perf_counter() - start, result
+
+
+def trained(triples, **options):
+    torch.manual_seed(0)
+    embedding = DynamicWeightingEmbedding(len(triples.vocabulary), 100)
+    embedding.fit(triples, progress=False, **options)
+    return embedding
+
+
+@torch.no_grad()
+def accuracy(embedding, triples):
+    """The share of triples whose hypernym is the likeliest."""
+    h = embedding.hidden(
+        *(torch.from_numpy(a).long() for a in (triples.hyponym, triples.context, triples.ptr))
+    )
+    best = torch.cat([embedding.log_probabilities(part).argmax(1) for part in h.split(4096)])
+    return np.mean(embedding.is_hypernym.nonzero()[best, 0].numpy() == triples.hypernym)
+
+
+def against_fasttext(train, test, folder):
+    """The peer gets its own token for each hyponym, and the best of its losses and rates."""
+    for name, triples in (("train", train), ("test", test)):
+        lines = (
+            f"__label__{x.replace(' ', '_')} >{y.replace(' ', '_')} {' '.join(c)}\n"
+            for x, y, c in triples
+        )
+        (folder / name).write_text("".join(lines))
+    ours = [timed(trained, train, epochs=epochs) for epochs in (1, 2, 3, 5)]
+    ours = [(seconds, accuracy(embedding, test)) for seconds, embedding in ours]
+    print_header(
+        "fastText's settings", "its accuracy", "its time", "our accuracy", "our time", "ratio"
+    )
+    for epochs, lr in [(1, 0.5), (2, 0.5), (5, 0.25), (5, 0.5), (15, 0.25)]:
+        options = {
+            "loss": "hs",
+            "epoch": epochs,
+            "lr": lr,
+            "dim": 100,
+            "thread": THREADS,
+            "verbose": 0,
+        }
+        seconds, model = timed(fasttext.train_supervised, str(folder / "train"), **options)
+        count, precision, _ = model.test(str(folder / "test"))
+        theirs = count * precision / len(test)
+        own_seconds, own = next((run for run in ours if run[1] >= theirs), ours[-1])
+        ratio = f"{seconds / own_seconds:.1f}x" if own >= theirs else "not reached"
+        cells = (f"{theirs:.3f}", f"{seconds:.1f} s", f"{own:.3f}", f"{own_seconds:.1f} s", ratio)
+        print_row(f"{epochs} epochs at {lr}", *cells)
+
+
+def against_full_softmax(train, test, entailment):
+    """On a tenth of the triples, in a vocabulary of their own, so that the full softmax ends."""
+    both = Triples.from_words([*train[:100_000], *test])
+    train, test = both[:100_000], both[100_000:]
+    print_header(
+        f"100,000 triples, {len(both.vocabulary):,} words",
+        "time",
+        "hypernym accuracy",
+        "ENTAILMENT",
+        "ratio",
+    )
+    runs = {"full softmax": timed(trained, train, negatives=None), "default": timed(trained, train)}
+    for name, (seconds, embedding) in runs.items():
+        downstream = leave_one_out(PairClassifier(embedding), entailment, "hypernym").figures()
+        cells = (f"{accuracy(embedding, test):.3f}", f"{downstream['accuracy']:.3f}")
+        print_row(name, f"{seconds:.2f} s", *cells, f"{runs['full softmax'][0] / seconds:.0f}x")
+
+
+def papers_size(path):
+    """In a process of its own: 15.5 million triples, made by repeating the real ones."""
+    real, size, words = Triples.load(path), 15_499_173, 1_000_000
+    lengths = np.resize(np.diff(real.ptr), size)
+    ptr = np.concatenate([[0], lengths.cumsum()])
+    context = np.resize(real.context, ptr[-1])
+    # More text has more rare words.
+    context[::100] = np.random.default_rng(0).integers(words, size=len(context[::100]))
+    ends = (np.resize(ids, size) for ids in (real.hypernym, real.hyponym))
+    with tempfile.TemporaryDirectory() as folder:
+        Triples(list(map(str, range(words))), *ends, context, ptr).save(
+            stored := Path(folder) / "t"
+        )
+        print_header(
+            "15.5 million triples, 1 million words", "file", "one pass", "peak of the process"
+        )
+        subprocess.run([sys.executable, __file__, "--one-pass", stored], check=True)
+
+
+def one_pass(path):
+    seconds, _ = timed(trained, Triples.load(path), epochs=1)
+    status = Path("/proc/self/status").read_text()
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+    print_row(
+        "load and train",
+        f"{path.stat().st_size / 1e9:.2f} GB",
+        f"{seconds:.0f} s",
+        f"{peak:.2f} GB",
+    )
+
+
+def extraction(data, folder):
+    """The peer only runs its pipeline, on sentences split beforehand, and matches nothing."""
+    pairs = wordnet_pairs(data / "nltk_data")
+    print_header("text, all WordNet's pairs", "extract_triples", "spaCy's full pipeline", "ratio")
+    for blocks in (4, 64):
+        text = "".join(islice(Corpus(data / "wikipedia/english/wiki_03.xz").blocks(), blocks))
+        (folder / "text").write_text(text)
+        own, _ = timed(extract_triples, folder / "text", pairs, progress=False)
+        sentences = split_sentences(text)
+        peer, _ = timed(
+            lambda s: Parallel(THREADS)(
+                delayed(run_pipeline)(s[k::THREADS]) for k in range(THREADS)
+            ),
+            sentences,
+        )
+        print_row(
+            f"{len(text.split()):,} words", f"{own:.1f} s", f"{peer:.1f} s", f"{peer / own:.1f}x"
+        )
+
+
+def run_pipeline(sentences):
+    return sum(1 for _ in spacy.load("en_core_web_sm").pipe(sentences, batch_size=128))
+
+
+def leave_out(features, sets):
+    """The peer refits on every core. It runs a sample of the folds, and its time is scaled up."""
+    print_header(
+        "leave one out", "folds", "leave_one_out", "SVC for each fold", "ratio", "same predictions"
+    )
+    for name, (data, held_out, step) in sets.items():
+        own, result = timed(leave_one_out, PairClassifier(features), data, held_out)
+        rows, masks = features(data.pairs), list(folds(data, held_out))
+
+        def refit(train, test, rows=rows, y=data.y):
+            svm = SVC(C=8, gamma=features.gamma, cache_size=2000)
+            return svm.fit(rows[train], y[train]).predict(rows[test])
+
+        jobs = [delayed(refit)(*pair) for pair in masks[::step]]
+        peer, predicted = timed(Parallel(THREADS, prefer="threads"), jobs)
+        peer *= len(masks) / len(jobs)
+        same = np.concatenate(predicted) == (result.scores > 0)[result.fold % step == 0]
+        cells = (
+            f"{own:.1f} s",
+            f"{peer:.0f} s",
+            f"{peer / own:.0f}x",
+            f"{same.sum()} of {len(same)}",
+        )
+        print_row(name, f"{len(masks)} ({len(jobs)} for SVC)", *cells)
+
+
+def main(path, data=Path("../shared/data")):
+    triples = Triples.load(path)
+    order = np.random.default_rng(0).permutation(len(triples))
+    train, test = triples[order[20_000:]], triples[order[:20_000]]
+    bless = LabelledPairs.bless(data / "hypernymy/BLESS.txt")
+    entailment = LabelledPairs.entailment(data / "hypernymy/entailment.tsv")
+    features = VectorFeatures(trained(triples))
+    leave_one_out(
+        PairClassifier(features), LabelledPairs(entailment.pairs[:99], entailment.y[:99]), "concept"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        against_fasttext(train, test, Path(folder))
+        against_full_softmax(train, test, entailment)
+        papers_size(path)
+        leave_out(
+            features, {"ENTAILMENT": (entailment, "hypernym", 8), "BLESS": (bless, "concept", 20)}
+        )
+        extraction(data, Path(folder))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--one-pass"]:
+        one_pass(Path(sys.argv[2]))
+    elif len(sys.argv) > 1:
+        main(*map(Path, sys.argv[1:]))
+    else:
+        sys.exit(__doc__)

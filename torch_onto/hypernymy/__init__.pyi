@@ -1,0 +1,17 @@
+from .baselines import DistanceMarginFeatures as DistanceMarginFeatures
+from .baselines import skip_gram as skip_gram
+from .classifier import PairClassifier as PairClassifier
+from .evidence import Evidence as Evidence
+from .features import PairFeatures as PairFeatures
+from .features import VectorFeatures as VectorFeatures
+from .growth import Review as Review
+from .growth import Suggestion as Suggestion
+from .growth import accept as accept
+from .growth import review_edges as review_edges
+from .growth import suggest_parents as suggest_parents
+from .placement import placement_ranks as placement_ranks
+from .protocols import Evaluation as Evaluation
+from .protocols import across as across
+from .protocols import folds as folds
+from .protocols import leave_one_out as leave_one_out
+from .recommended import RecommendedFeatures as RecommendedFeatures
