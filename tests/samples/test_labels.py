@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ FORMS = {
     "0 and 1": "file,puppy,car,cat\na.wav,1,1,0\nb.wav,0,0,0\nc.wav,0,0,1\n",
     "true and false": "file,Puppy,is_car,cat,length\na.wav,TRUE,TRUE,FALSE,2\nb.wav,FALSE,FALSE,FALSE,3\nc.wav,FALSE,FALSE,TRUE,4\n",
     "crosses": "file,puppy,car,cat\na.wav,x,x,\nb.wav,,,\nc.wav,,,x\n",
+    "several ids": "source_id,sample_id,labels\n1,a.wav,puppy|car\n1,b.wav,\n1,c.wav,cat\n",
     "no header": "a.wav,puppy,car\nb.wav,\nc.wav,cat\n",
 }
 SAVED_AS = {
@@ -44,6 +47,27 @@ def test_every_form_gives_the_same_targets(write, tax, form, saved):
 def test_a_name_with_a_comma_stays_whole_in_a_list(write, cell):
     labels = read_labels(write("l.csv", f'id,labels\n1,"{cell}"\n'), Taxonomy(["a, b", "c", "d"]))
     assert labels.y.tolist() == [[1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.json", json.dumps(SAMPLES)),
+        ("l.jsonl", "\n".join(json.dumps({"file": k, "tags": v}) for k, v in SAMPLES.items())),
+        ("l.txt", "a.wav puppy car\nb.wav\nc.wav cat\n"),
+        (
+            "l.csv",
+            "file,rater 1,rater 2,rater 3\na.wav,puppy|car,puppy|car,cat\nb.wav,,,\nc.wav,,cat,\n",
+        ),
+    ],
+)
+def test_json_spaces_and_a_column_for_each_annotator(write, tax, name, text):
+    labels = read_labels(write(name, text), tax)
+    assert dict(zip(labels.ids, tax.decode(labels.y), strict=True)) == SAMPLES
+
+
+def test_a_first_sample_without_labels_is_no_title(write, tax):
+    assert read_labels(write("l.csv", "b.wav\na.wav,dog\n"), tax).ids == ["b.wav", "a.wav"]
 
 
 def test_crosses_whose_first_row_is_blank(write, tax):
@@ -91,6 +115,11 @@ def test_each_segment_is_a_sample(write, tax, header):
     assert tax.decode(labels.y) == [["dog", "car"], ["cat"]]
 
 
+def test_times_on_a_clock(write, tax):
+    path = write("l.csv", "file,start,end,label\na,1:02.5,01:00:03,dog\n")
+    assert read_labels(path, tax).segments.tolist() == [[62.5, 3603]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -111,6 +140,7 @@ def test_each_segment_is_a_sample(write, tax, header):
         ),
         ("file,start,end,label\na,3,1,dog\n", "line 2: it ends at 1"),
         ("file,label\n,dog\n", 'line 2: "file" is empty'),
+        ("id,clip_id,label\n1,a,dog\n2,a,cat\n", "may be the sample. Choose with id="),
         ("file,size\na,3\n", "none of the columns"),
     ],
 )

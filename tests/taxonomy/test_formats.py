@@ -32,6 +32,11 @@ TABLES = {
     "levels": "Level 1,Level 2,Level 3\nanimal,dog,toy dog\nanimal,cat,\nvehicle,car,\nvehicle,bus,\n",
     "levels, merged cells": "category,subcategory,sub-subcategory\nanimal,dog,toy dog\n,cat,\nvehicle,car,\n,bus,\n",
     "levels, other headings": "Department,Group,Item\nanimal,dog,toy dog\nanimal,cat,\nvehicle,car,\nvehicle,bus,\n",
+    "levels with codes": "Segment,Segment Name,Family,Family Name,Class,Class Name\n1,animal,11,dog,111,toy dog\n1,animal,12,cat,,\n2,vehicle,21,car,,\n2,vehicle,22,bus,,\n",
+    "levels numbered apart": "l1_id,l1_name,l2_id,l2_name,l3_id,l3_name\n1,animal,1,dog,1,toy dog\n1,animal,2,cat,,\n2,vehicle,3,car,,\n2,vehicle,4,bus,,\n",
+    "depths": "level,name\n1,animal\n2,dog\n3,toy dog\n2,cat\n1,vehicle\n2,car\n2,bus\n",
+    "codes with descriptions": "Code,Parent,Description\n1,,animal\n2,1,dog\n3,1,cat\n4,2,toy dog\n5,,vehicle\n6,5,car\n7,5,bus\n",
+    "weighted edges": "source,target,weight\nanimal,dog,1\nanimal,cat,2\ndog,toy dog,1\nvehicle,car,1\nvehicle,bus,1\n",
     "paths in a column": "id,path\n1,animal > dog > toy dog\n2,animal > cat\n3,vehicle > car\n4,vehicle > bus\n",
 }
 FILES = {f"{kind}.csv": text for kind, text in TABLES.items()} | {
@@ -40,6 +45,14 @@ FILES = {f"{kind}.csv": text for kind, text in TABLES.items()} | {
     "records.tsv": "1\tanimal\t\n2\tdog\t1\n3\tcat\t1\n4\ttoy dog\t2\n5\tvehicle\t\n6\tcar\t5\n7\tbus\t5\n",
     "levels.csv": "animal\nanimal,dog\nanimal,dog,toy dog\nanimal,cat\nvehicle,car\nvehicle,bus\n",
     "children.txt": "animal\tdog\tcat\ndog\ttoy dog\nvehicle\tcar\tbus\n",
+    "numbered levels.csv": "1,animal,,\n2,animal,dog,\n3,animal,dog,toy dog\n4,animal,cat,\n5,vehicle,car,\n6,vehicle,bus,\n",
+    "relations.tsv": "".join(f"{child}\tis_a\t{parent}\n" for parent, child in sorted(EDGES)),
+    "arrows.txt": "".join(f"{parent} -> {child}\n" for parent, child in sorted(EDGES)),
+    "table.md": "| parent | child |\n| --- | --- |\n"
+    + "".join(f"| {p} | {c} |\n" for p, c in sorted(EDGES)),
+    "paths after ids.txt": "x/a  : animal > dog > toy dog\nx/bb : animal > cat\nx/c  : vehicle > car\nx/d  : vehicle > bus\n",
+    "headings.md": "# animal\n## dog\n- toy dog\n## cat\n# vehicle\n- car\n- bus\n",
+    "described.yaml": "animal:\n  description: It moves\n  children: {dog: {children: [toy dog]}, cat: {}}\nvehicle:\n  children: [car, bus]\n",
     "colons.txt": "animal: dog, cat\ndog: toy dog\nvehicle: car, bus\n",
     "paths.txt": "animal > dog > toy dog\nanimal > cat\nvehicle > car\nvehicle > bus\n",
     "tight paths.txt": "animal\nanimal>dog>toy dog\nanimal>cat\nvehicle>car\nvehicle>bus\n",
@@ -47,7 +60,7 @@ FILES = {f"{kind}.csv": text for kind, text in TABLES.items()} | {
     "numbered paths.txt": "# v1\n1 - animal > dog > toy dog\n2 - animal > cat\n3 - vehicle > car\n4 - vehicle > bus\n",
     "spaces.txt": "animal\n  dog\n    toy dog\n  cat\nvehicle\n  car\n  bus\n",
     "tabs.txt": "animal\n\tdog\n\t\ttoy dog\n\tcat\nvehicle\n\tcar\n\tbus\n",
-    "bullets.md": "# Things\n- animal\n  - dog\n    - toy dog\n  - cat\n- vehicle\n  * car\n  * bus\n",
+    "bullets.txt": "# Things\n- animal\n  - dog\n    - toy dog\n  - cat\n- vehicle\n  * car\n  * bus\n",
     "drawn.txt": "animal\n├── dog\n│   └── toy dog\n└── cat\nvehicle\n├── car\n└── bus\n",
     "nested.json": '{"animal": {"dog": ["toy dog"], "cat": {}}, "vehicle": ["car", "bus"]}',
     "pairs.json": json.dumps(sorted(EDGES)),
@@ -125,10 +138,10 @@ def test_compressed_files_and_workbooks(write, tmp_path):
     [
         ("a,b\nb,c\n", "parent=0", {"parent": 1}, [("b", "a"), ("c", "b")]),
         (
-            "a,b,c\nd,e,f\ng,h,i",
+            "a1,b,c\nd,e,f\ng,h,i",
             'format="children"',
             {"format": "children"},
-            [("a", "b"), ("a", "c"), ("d", "e"), ("d", "f"), ("g", "h"), ("g", "i")],
+            [("a1", "b"), ("a1", "c"), ("d", "e"), ("d", "f"), ("g", "h"), ("g", "i")],
         ),
         ("x,y\na,b\na,c\n", "header=True", {"header": True}, [("a", "b"), ("a", "c")]),
         ("code,title\n1,A\n11,B\n", 'format="codes"', {"format": "codes"}, [("1", "11")]),
@@ -191,6 +204,20 @@ def test_names_that_look_like_other_things_stay_intact(write):
 def test_labels_that_differ_only_in_case_are_reported(write):
     with pytest.warns(UserWarning, match='"animal", "Animal" differ only in letter case'):
         Taxonomy.read(write("t.csv", "parent,child\nanimal,dog\nAnimal,cat\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "edges"),
+    [
+        ("a.b\na.c\n", "flat list", 0),
+        ("child,parent,relation\ndog,animal,is_a\ntail,dog,part_of\n", '"part_of" are not is-a', 1),
+        ("Ober,Unter\nTier,Hund\nTier,Katze\nAuto,Bus\n", "may be a header", 4),
+        ("Our animals\ndog,animal\ncat,animal\n", "read as a title", 2),
+    ],
+)
+def test_a_doubtful_reading_is_reported(write, text, message, edges):
+    with pytest.warns(UserWarning, match=message):
+        assert len(Taxonomy.read(write("t.txt", text)).edges) == edges
 
 
 def test_a_name_under_two_parents_is_two_labels_in_paths_and_levels(write):

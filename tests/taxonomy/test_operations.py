@@ -102,6 +102,7 @@ def test_what_is_written_reads_back_equal(tmp_path_factory, suffix, data):
     assert Taxonomy.read(path) == tax
 
 
+@pytest.mark.filterwarnings("ignore:.*flat list")
 @given(taxonomies(most_parents=1, multi_parent=["all"]))
 def test_trees_are_written_as_paths(tmp_path_factory, tax):
     tax.write(path := tmp_path_factory.getbasetemp() / "t.txt")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .files import StrPath
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.+)""", re.IGNORECASE)
+_COMMENT = re.compile(r"\s%[^'}]*$")
 _DATA = re.compile(r"^[ \t]*@data[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -23,7 +24,7 @@ class Arff:
         self.path = path
         header, self._data, *_ = [*_DATA.split(text, 1), ""]
         self._first_line = header.count("\n") + 1
-        found = (_ATTRIBUTE.match(line.strip()) for line in header.split("\n"))
+        found = (_ATTRIBUTE.match(_COMMENT.sub("", line).strip()) for line in header.split("\n"))
         self.attributes = [_attribute(*match.groups()) for match in found if match]
         columns = [i for i, each in enumerate(self.attributes) if each.kind == "hierarchical"]
         if len(columns) != 1:

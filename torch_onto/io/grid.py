@@ -33,7 +33,7 @@ class Grid:
     def of(cls, path: StrPath, numbered_rows: Iterable[tuple[int, list[str]]]) -> "Grid":
         rows, lines = [], []
         for line, row in numbered_rows:
-            if any(row) and not row[0].startswith("```"):  # Pasted tables keep their fences.
+            if any(row) and not _is_markdown(row):
                 rows.append(row)
                 lines.append(line)
         return cls(path, rows, lines)
@@ -127,3 +127,11 @@ def _shown(cell: Any) -> str:
     if type(value) is int and set(cell.number_format) == {"0"}:
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else str(value)
+
+
+def _is_markdown(row: list[str]) -> bool:
+    """Whether it is the fence around a pasted table, or the rule under its header."""
+    cell = next(filter(None, row))
+    return cell.startswith(("```", "---", ":--")) and (
+        cell[0] == "`" or not "".join(row).strip("-:")
+    )

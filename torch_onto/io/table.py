@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +62,13 @@ class Table:
         return cls(
             grid.path, header, np.array(rows, dtype=object), lines, header_line=grid.lines[0]
         )
+
+    @classmethod
+    def of_records(cls, path: StrPath, records: list[dict[str, Any]]) -> "Table":
+        """A row for each record. A list in a field is held as JSON, which ``split_list`` reads."""
+        header = list(dict.fromkeys(key for record in records for key in record))
+        cells = [[_as_cell(record.get(key)) for key in header] for record in records]
+        return cls(path, header, np.array(cells, dtype=object), range(1, len(cells) + 1), "record")
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -210,6 +218,10 @@ def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
         words = item.split()
         items += words if not is_known(item) and all(map(is_known, words)) else [item]
     return items
+
+
+def _as_cell(field: Any) -> str:
+    return field if isinstance(field, str) else "" if field in (None, []) else json.dumps(field)
 
 
 def _unquoted(text: str) -> str:

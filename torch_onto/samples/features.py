@@ -12,7 +12,7 @@ from .._arrays import to_numpy
 from ..io import StrPath, Table
 from ..io.grid import read_grid
 from ..io.table import MAX_TITLE_LINES, fold
-from .layout import id_heading
+from .headings import id_heading
 
 MISSING = ["", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"]
 

@@ -1,7 +1,9 @@
 """A file or folder of samples' labels to targets."""
 
+import re
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,11 +14,12 @@ from .._arrays import UNKNOWN, from_columns, signed_targets
 from .._messages import errors_at, quoted
 from ..io import StrPath, Table
 from ..io.files import visible_files
-from ..io.grid import read_grid
 from ..taxonomy import Taxonomy
+from .headings import MARKS
 from .labels import SampleLabels
-from .layout import MARKS, Layout
+from .layout import Layout
 from .lookup import Lookup
+from .tables import read_label_table
 
 Votes = Literal["majority", "any", "all"]
 
@@ -33,7 +36,7 @@ def read_labels(
     sheet: str | None = None,
     suffixes: Collection[str] | None = None,
 ) -> SampleLabels:
-    """Read a table of labels (text or a workbook), or a folder with a folder for each class.
+    """Read a table of labels (text, JSON or a workbook), or a folder with a folder for each class.
 
     A table has a column of names or lists, a 0/1 column for each label, or a row for each sample
     and label. With a start and an end, each segment is a sample. An empty cell means no label.
@@ -52,8 +55,9 @@ def read_labels(
     lookup = Lookup(taxonomy)
     if Path(path).is_dir():
         return _read_folders(Path(path), lookup, partial, suffixes)
-    layout = Layout.of(read_grid(path, sheet=sheet), lookup, id, label, annotator)
-    table = layout.table
+    chosen = [label] if isinstance(label, str) else list(label or ())
+    table = read_label_table(path, lookup, [*filter(None, [id, annotator]), *chosen], sheet)
+    layout = Layout.of(table, lookup, id, chosen, annotator)
     ids = (
         [f"{Path(path).name}:{line}" for line in table.lines]
         if layout.id is None
@@ -114,7 +118,7 @@ def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:
     if layout.lists:
         marks = listed_marks(table, layout.lists, lookup)
     if layout.value:
-        marks = sp.csr_array(marks.multiply(_mark_values(table, [layout.value])))
+        marks = sp.csr_array(marks.multiply(_mark_values(table, [layout.value], blank=1)))
     if layout.marks:
         values = _mark_values(table, list(layout.marks))
         rows, positions = values.nonzero()
@@ -142,7 +146,7 @@ def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.cs
     return from_columns(columns, len(lookup.labels))[kind]
 
 
-def _mark_values(table: Table, headings: Sequence[str]) -> np.ndarray:
+def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = None) -> np.ndarray:
     cells = np.stack([table.column(heading) for heading in headings], axis=1)
     meanings = {cell: MARKS.get(cell.casefold()) for cell in set(cells.ravel().tolist())}
     if wrong := [cell for cell, meaning in meanings.items() if meaning is None]:
@@ -151,26 +155,32 @@ def _mark_values(table: Table, headings: Sequence[str]) -> np.ndarray:
             f'{table.place(row)}: "{headings[column]}" must be 1, 0, or -1 for unknown, but is '
             f'"{cells[row, column]}". Threshold votes or scores first.'
         )
-    if 0 not in meanings.values():  # Where nobody writes 0, a blank is how they say no.
-        meanings[""] = 0
+    # Where nobody writes 0, a blank is how they say no.
+    meanings[""] = blank or UNKNOWN * (0 in meanings.values())
     values = np.fromiter(map(meanings.__getitem__, cells.ravel().tolist()), np.int8, cells.size)
     return values.reshape(cells.shape)
 
 
 def _times(table: Table, headings: list[str]) -> np.ndarray:
-    if not any(cell for heading in headings for cell in table.column(heading)):
-        raise ValueError(f"{table.path}: {quoted(headings)} are empty. Fill or remove them.")
-    # A file without events has a row with no times.
-    is_blank = np.stack([table.column(heading) == "" for heading in headings], 1).all(
-        1, keepdims=True
+    """Starts and ends in seconds. A row without either, as for a silent file, spans all of it."""
+    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    is_blank = (cells == "").all(1, keepdims=True)
+    in_seconds = replace(table, header=headings, cells=np.frompyfunc(_from_clock, 1, 1)(cells))
+    times = in_seconds.numbers(
+        headings, rule="a time in seconds", valid=lambda t: (t >= 0) | is_blank
     )
-    times = table.numbers(headings, rule="a time in seconds", valid=lambda t: (t >= 0) | is_blank)
     times = np.where(is_blank, [0, np.inf], times)
     for row in np.flatnonzero(times[:, 0] > times[:, 1])[:1]:
         raise ValueError(
             f"{table.place(row)}: it ends at {times[row, 1]:g}, before its start. Swap them."
         )
     return times
+
+
+def _from_clock(cell: str) -> str:
+    if not (clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)", cell)):
+        return cell
+    return str(3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]))
 
 
 def _voted(opinions: sp.csr_array, sample: np.ndarray, votes: Votes) -> sp.csr_array:

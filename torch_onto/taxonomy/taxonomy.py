@@ -1,5 +1,6 @@
 """The one owner of label order, and the ways in and out of it."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -151,7 +152,7 @@ class Taxonomy(Semantics, Editing):
             raise ValueError(f"{path}: the suffix must be one of {quoted(WRITERS)}.")
         with atomic_path(path) as scratch:
             scratch.write_text(WRITERS[suffix](self.parts()), encoding="utf-8", newline="")
-            with suppress(ValueError):
+            with suppress(ValueError), warnings.catch_warnings(action="ignore"):
                 if self.read(scratch) == self:
                     return
             raise ValueError(

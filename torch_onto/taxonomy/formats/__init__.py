@@ -34,6 +34,11 @@ def read_parts(path: StrPath, options: Options) -> Parts:
     parts = reader(path, options)
     if reader in (read_lines, read_sheet):  # People type these.
         _warn_of_twins(parts.labels, path)
+        if not parts.edges and options.format is None and parts.names in (None, parts.labels):
+            warnings.warn(
+                f"{path} is read as a flat list, with no edges. If it has some, pass format=.",
+                stacklevel=3,
+            )
     return parts
 
 

@@ -4,16 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from ...io.table import fold, heading_words
 
 _PARENT = {"parent", "parents", "broader", "superclass", "superclasses", "hypernym", "hypernyms"}
-_PARENT_HEADINGS = {"isa", "subclassof", "pid", "ancestor"}
+_PARENT_HEADINGS = {"isa", "subclassof", "subtypeof", "supertype", "pid", "ancestor"}
 _CHILD = {"child", "children", "narrower", "subclass", "subclasses", "hyponym", "hyponyms"}
 _ID = {"id", "ids", "code", "codes", "mid", "key", "uri", "iri", "identifier", "uuid", "wnid"}
 _NAME = ["name", "title", "label", "term", "category", "class", "concept", "topic", "tag", "node"]
+_DESCRIPTION = {"text", "lbl", "description", "desc", "caption", "value"}
 _PATH = {"path", "breadcrumb", "breadcrumbs", "hierarchy", "lineage"}
 _NUMBERED = re.compile(r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d+)(name|label|)")
+_KIND = re.compile(r"(.*?)(id|code|name|title|label)?")
 # Each runs from coarse to fine. The first of which a header has two columns gives the levels.
 _RANKS = [
     "domain superkingdom kingdom phylum subphylum class subclass order suborder superfamily family "
@@ -34,6 +37,10 @@ class Roles:
     children: list[str]
     paths: list[str]
     levels: list[str]
+    coded_levels: list[tuple[str, str]]
+    """Levels that each have a column of ids and one of names."""
+    depth: str | None
+    descriptions: list[str]
 
     @classmethod
     def of(cls, header: Sequence[str]) -> "Roles":
@@ -57,11 +64,16 @@ class Roles:
         parents, children = (
             sorted(hs, key=is_id_heading, reverse=True) for hs in (parents, children)
         )
-        return cls(ids, list(dict.fromkeys(names)), parents, children, paths, levels)
+        names = list(dict.fromkeys(names))
+        depth = next((h for h in header if fold(h) in ("level", "depth", "tier")), None)
+        descriptions = [h for h in own if words[h] & _DESCRIPTION]
+        coded = _coded_levels([h for h in header if h not in parents + children])
+        return cls(ids, names, parents, children, paths, levels, coded, depth, descriptions)
 
     @property
     def headings(self) -> set[str]:
-        return {*self.ids, *self.names, *self.parents, *self.children, *self.paths, *self.levels}
+        single = [self.ids, self.names, self.parents, self.children, self.paths, self.levels]
+        return set(chain(*single, *self.coded_levels, filter(None, [self.depth])))
 
 
 def is_id_heading(heading: str) -> bool:
@@ -78,3 +90,17 @@ def _levels(header: Sequence[str]) -> list[str]:
         if len(found := [folded[rank] for rank in ranks.split() if rank in folded]) > 1:
             return found
     return [folded["supercategory"]] if "supercategory" in folded else []
+
+
+def _coded_levels(header: Sequence[str]) -> list[tuple[str, str]]:
+    """From headings such as "Family, Family Name, Class, Class Name", in their order."""
+    groups: dict[str, dict[str, str]] = {}
+    for heading in header:
+        stem, kind = _KIND.fullmatch(fold(heading)).groups("")  # type: ignore[union-attr]
+        groups.setdefault(stem, {})["id" if kind in ("id", "code") else kind and "name"] = heading
+    pairs = [
+        (own.get("id") or own[""], own.get("name") or own[""])
+        for stem, own in groups.items()
+        if stem and len(own) > 1
+    ]
+    return pairs if len(pairs) > 1 else []

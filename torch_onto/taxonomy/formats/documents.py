@@ -1,10 +1,7 @@
 """YAML and JSON: nested names, records, pairs or paths."""
 
-import json
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from ..._messages import errors_at
 from ...io import StrPath, Table, read_yaml
@@ -14,14 +11,25 @@ from ...io.json_tree import read_json
 from ...io.table import fold
 from .columns import Roles
 from .dcase import dcase_groups, dcase_parts, is_dcase
+from .edges import edge_parts
 from .nested import nested_parts
 from .parts import MAX_BYTES, Options, Parts
 from .paths import Entry, entry_parts, path_mark, path_parts, split_path
-from .rows import grid_parts, row_parts
+from .rows import grid_parts
 from .stored import is_stored, stored_parts
 from .tables import table_parts
 
-_CHILDREN = ("child", "sub", "narrower", "items", "nodes", "categories")
+_CHILDREN = (
+    "child",
+    "subcat",
+    "subclass",
+    "subtopic",
+    "subgroup",
+    "narrower",
+    "items",
+    "nodes",
+    "categories",
+)
 # Keys whose nested records are not kinds of the record that holds them.
 _NOT_IS_A = {"part", "parts", "haspart"}
 
@@ -51,7 +59,7 @@ def read_document(path: StrPath, options: Options) -> Parts:
             return path_parts((split_path(text, mark) for text in document), options.repeats)
         if _maps_children_to_parents(document, options):
             rows = [[parent, child] if parent else [child] for child, parent in document.items()]
-            return row_parts(rows, Options(format="edges", parent=0))
+            return edge_parts(rows, 0)
         if options.format == "children":
             return nested_parts(document, "same")
         return nested_parts(document, options.repeats)
@@ -90,17 +98,23 @@ def _records(document: Any, options: Options) -> list[dict[str, Any]] | None:
         return None
     if links := _node_links(document):
         return links
-    if _is_record(document, options) and _keys_of_children(_nested_keys(document, options)):
+    if _is_record(document, options) and _child_lists(document) and "version" not in document:
         return [document]
     if all(isinstance(value, dict) and _has_fields(value, options) for value in document.values()):
-        return [
-            value if Roles.of(list(value)).ids else {"id": key, **value}
-            for key, value in document.items()
-        ]
+        return _unkeyed(document)
     lists = {key: document[key] for key in _nested_keys(document, options)}
     if len(lists) > 1 and "categories" in lists:  # COCO's layout.
         return lists["categories"]
     return next(iter(lists.values())) if len(lists) == 1 else None
+
+
+def _unkeyed(records: dict[str, Any]) -> list[dict[str, Any]]:
+    """Records that are filed under their ids, as a list."""
+    fields = (value if isinstance(value, dict) else {} for value in records.values())
+    return [
+        own if Roles.of(list(own)).ids else {"id": key, **own}
+        for key, own in zip(records, fields, strict=True)
+    ]
 
 
 def _has_fields(value: dict[str, Any], options: Options) -> bool:
@@ -125,18 +139,21 @@ def _nested_keys(record: dict[str, Any], options: Options) -> list[str]:
     ]
 
 
-def _keys_of_children(keys: list[str]) -> list[str]:
-    return [key for key in keys if fold(key).startswith(_CHILDREN) or fold(key) in _NOT_IS_A]
+def _child_lists(record: dict[str, Any]) -> dict[str, list[Any]]:
+    return {
+        key: _unkeyed(value) if isinstance(value, dict) else value
+        for key, value in record.items()
+        if isinstance(value, list | dict)
+        and (fold(key).startswith(_CHILDREN) or fold(key) in _NOT_IS_A)
+    }
 
 
 def _record_parts(records: list[dict[str, Any]], path: StrPath, options: Options) -> Parts:
-    if any(_keys_of_children(_nested_keys(record, options)) for record in records):
+    below = (item for record in records for own in _child_lists(record).values() for item in own)
+    if any(isinstance(item, dict) for item in below):
         with errors_at(path):
             return entry_parts(_nested_entries(records, options), options.repeats)
-    header = list(dict.fromkeys(key for record in records for key in record))
-    cells = [[_cell(record.get(key)) for key in header] for record in records]
-    table = Table(path, header, np.array(cells, dtype=object), range(1, len(cells) + 1), "record")
-    if parts := table_parts(table, options):
+    if parts := table_parts(Table.of_records(path, records), options):
         return parts
     raise ValueError(f"{path}: no field of its records names a parent. Choose one with parent=.")
 
@@ -151,14 +168,9 @@ def _nested_entries(records: list[dict[str, Any]], options: Options) -> list[Ent
         label = record.get(options.id or next(iter(roles.ids), ""))
         name = record.get(options.name or next(iter(roles.names), "")) or label
         if not isinstance(name, str) or not isinstance(label, str | None):
-            raise ValueError(f"A record needs an id or a name, but one is {_cell(record)[:80]}.")
+            raise ValueError(f"A record needs an id or a name, but one is {str(record)[:80]}.")
         position = entries.setdefault(Entry(name, parent, label), len(entries))
-        lists = [key for key, value in record.items() if isinstance(value, list)]
-        for key in reversed(_keys_of_children(lists)):
+        for key, children in reversed(_child_lists(record).items()):
             above = None if fold(key) in _NOT_IS_A else position
-            stack += [(child, above) for child in reversed(record[key])]
+            stack += [(child, above) for child in reversed(children)]
     return list(entries)
-
-
-def _cell(value: Any) -> str:
-    return value if isinstance(value, str) else "" if not value else json.dumps(value)

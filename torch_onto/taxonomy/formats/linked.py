@@ -5,18 +5,21 @@ import re
 from ..._messages import suggestion
 from ...io.table import Table, fold, heading_words, split_list
 from .columns import Roles, is_id_heading
+from .edges import edge_table_parts
 from .parts import Parts
 
 # What databases and spreadsheets put for "no parent", unless a label has that id.
-_NO_LABEL = {"", "0", "-1", "-", "#", "null", "none", "nan", "na", "n/a", "\\n"}
+_NO_LABEL = {"", "0", "-1", "-", "#", "false", "null", "none", "nan", "na", "n/a", "\\n"}
 
 
 def linked_parts(table: Table, roles: Roles) -> Parts:
     is_edge_list = bool(roles.parents and roles.children) and not _lists_children(roles)
     if is_edge_list or not (roles.ids or roles.names):
-        return _edge_parts(table, roles)
+        return edge_table_parts(table, roles)
     ids = table.text((roles.ids or roles.names)[0])
-    names = _names(table, ids, roles.names[0] if roles.names else None)
+    # A description is a better name than a code, but not than a word.
+    are_codes = any(character.isdigit() for label in ids for character in label)
+    names = _names(table, ids, next(iter(roles.names or roles.descriptions * are_codes), None))
     links = _Links(table, names)
     edges: list[tuple[str, str]] = []
     for column in _alike(roles.parents):
@@ -78,32 +81,10 @@ class _Links:
         return owners[0] if owners else None
 
 
-def _edge_parts(table: Table, roles: Roles) -> Parts:
-    others = [heading for heading in table.header if heading and heading not in roles.headings]
-    sides = [roles.parents or others[:1], roles.children or others[:1]]
-    if not all(sides):
-        raise ValueError(f"{table.path} needs a column of ids or names. Choose it with id=.")
-    names: dict[str, str] = {}
-    ends = [table.column(side[0]) for side in sides]
-    shown = [table.column(side[-1] if is_id_heading(side[0]) else side[0]) for side in sides]
-    edges = []
-    for parent, child, parent_name, child_name in zip(*ends, *shown, strict=True):
-        is_list = fold(sides[1][0]) == "children"
-        children = split_list(child, lambda _: False) if is_list else [child]
-        own_names = [parent_name, *(children if is_list else [child_name])]
-        for label, name in zip([parent, *children], own_names, strict=True):
-            if label:
-                names.setdefault(label, name or label)
-        edges += [(parent, each) for each in children if parent and each]
-    return Parts(list(names), edges, list(names.values()))
-
-
 def _lists_children(roles: Roles) -> bool:
     """Whether each row is a label with both its parents and its children, rather than an edge."""
-    singular = "child" in heading_words(roles.children[0]) and "ids" not in heading_words(
-        roles.children[0]
-    )
-    return bool(roles.ids or roles.names) and not singular
+    words = heading_words(roles.children[0])
+    return bool(roles.ids or roles.names) and ("child" not in words or "ids" in words)
 
 
 def _names(table: Table, ids: list[str], column: str | None) -> dict[str, str]:

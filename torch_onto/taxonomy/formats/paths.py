@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from .parts import Parts, Repeats
 
-PATH_MARKS = (">", "\N{RIGHTWARDS ARROW}", "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}", "::")
+PATH_MARKS = (
+    "->",
+    "=>",
+    ">>",
+    ">",
+    "\N{RIGHTWARDS ARROW}",
+    "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}",
+    "::",
+)
 
 
 class Entry(NamedTuple):
@@ -74,6 +82,18 @@ def path_parts(
     entries = [Entry(name, parent, ends.get(i)) for i, (name, parent, _) in enumerate(positions)]
     # If every label has a row of its own, the rows give the order.
     return entry_parts(entries, repeats, ends if len(ends) == len(entries) else ())
+
+
+def outline_entries(rows: Iterable[tuple[int, str, str | None]]) -> list[Entry]:
+    """From each row's indent, name and id. Its parent is the last row with a smaller indent."""
+    positions: dict[Entry, int] = {}
+    above: list[tuple[int, int]] = []
+    for indent, name, own_id in rows:
+        while above and above[-1][0] >= indent:
+            above.pop()
+        entry = Entry(name, above[-1][1] if above else None, own_id)
+        above.append((indent, positions.setdefault(entry, len(positions))))
+    return list(positions)
 
 
 def path_mark(texts: Sequence[str], *, slashes: bool = False) -> str | None:

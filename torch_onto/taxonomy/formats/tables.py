@@ -1,21 +1,18 @@
 """Tables whose headings say how their rows make a taxonomy."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from ..._messages import errors_at, quoted
+from ..._messages import errors_at
 from ...io.grid import Grid
-from ...io.table import MAX_TITLE_LINES, Table, fold, table_with
+from ...io.table import MAX_TITLE_LINES, Table, table_with
 from .codes import code_parts
 from .columns import Roles
+from .levels import level_parts, warn_where_levels_disagree
 from .linked import linked_parts
 from .parts import Options, Parts
 from .paths import path_mark, path_parts, split_path
-
-_NO_RANK = ("NA", "N/A", "-", "nan", "NaN", "NULL")
 
 
 def find_table(grid: Grid, options: Options) -> Table | None:
@@ -45,32 +42,25 @@ def table_parts(table: Table, options: Options) -> Parts | None:
     ids = table.column(roles.ids[0]).tolist() if roles.ids else None
     if options.format == "codes":
         codes = table.text((roles.ids or table.header)[0])
+        names = table.column(
+            (roles.names or roles.descriptions or table.header[:2][-1:])[0]
+        ).tolist()
         with errors_at(table.path):
-            return code_parts(
-                codes, table.column((roles.names or table.header[1:2] or table.header)[0]).tolist()
-            )
-    if (
-        (roles.parents or roles.children)
-        and options.format not in ("levels", "paths")
-        and not options.levels
-    ):
+            return code_parts(codes, names)
+    wants_links = options.format not in ("levels", "paths") and not options.levels
+    if wants_links and (roles.parents or roles.children):
         parts = linked_parts(table, roles)
         if len(roles.levels) > 1 and ids:
-            _warn_where_levels_disagree(table, parts, ids, _level_rows(table, roles.levels))
+            warn_where_levels_disagree(table, roles.levels, parts, ids)
         return parts
-    if roles.levels and options.format != "paths":
-        last = [] if options.levels and not options.name else roles.names[:1]
-        paths = _level_rows(table, roles.levels)
-        for path, *names in zip(paths, *map(table.column, last), strict=True):
-            path += [name for name in names if [name] != [*filter(None, path)][-1:]]
-        with errors_at(table.path):
-            return path_parts(paths, options.repeats, ids)
-    for heading in dict.fromkeys([*roles.paths, *filter(None, table.header)]):
-        texts = table.column(heading).tolist()
-        if mark := path_mark(texts, slashes=heading in roles.paths or options.format == "paths"):
-            with errors_at(table.path):
+    with errors_at(table.path):
+        if options.format != "paths" and (found := level_parts(table, roles, ids, options)):
+            return found
+        for heading in dict.fromkeys([*roles.paths, *filter(None, table.header)]):
+            texts, slashes = table.column(heading).tolist(), heading in roles.paths
+            if mark := path_mark(texts, slashes=slashes or options.format == "paths"):
                 return path_parts((split_path(text, mark) for text in texts), options.repeats, ids)
-    if roles.ids and roles.names and len(table.header) > 1:
+    if roles.ids and roles.names:
         raise ValueError(
             f'{table.path} has ids and names, but no column of parents. Pass format="codes" if '
             "each code starts with its parent's, or name the columns with parent= or levels=."
@@ -88,40 +78,10 @@ def _roles(table: Table, options: Options) -> Roles:
         "names": [options.name],
         "levels": options.levels or [],
     }
-    chosen = {role: [table.heading(h) for h in own if h] for role, own in asked.items() if any(own)}
+    chosen: dict[str, Any] = {
+        role: [table.heading(h) for h in own if h] for role, own in asked.items() if any(own)
+    }
     taken = {heading for headings in chosen.values() for heading in headings}
     return replace(
         Roles.of([heading for heading in table.header if heading not in taken]), **chosen
     )
-
-
-def _level_rows(table: Table, levels: list[str]) -> list[list[str]]:
-    cells = np.stack([table.column(level) for level in levels], axis=1)
-    # "NA" is a missing rank only in a table of ranks; elsewhere it may be North America.
-    if {"family", "genus", "order", "phylum"} & set(map(fold, levels)):
-        cells[np.isin(cells, _NO_RANK)] = ""
-        return (
-            [list(filter(None, row)) for row in cells.tolist()]
-            if cells[:, 0].all()
-            else cells.tolist()
-        )
-    return cells.tolist()
-
-
-def _warn_where_levels_disagree(
-    table: Table, parts: Parts, ids: list[str], paths: list[list[str]]
-) -> None:
-    names = dict(zip(parts.labels, parts.names or parts.labels, strict=True))
-    linked = {(names[parent].casefold(), child) for parent, child in parts.edges}
-    above = [list(filter(None, path))[-2:-1] for path in paths]
-    differ = [
-        label
-        for label, name in zip(ids, above, strict=True)
-        if name and (name[0].casefold(), label) not in linked
-    ]
-    if differ:
-        warnings.warn(
-            f"{table.path}: the parent column and the level columns disagree for {quoted(differ)}. "
-            'The parent column is followed; format="levels" follows the others.',
-            stacklevel=2,
-        )
