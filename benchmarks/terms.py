@@ -135,7 +135,7 @@ def extraction(data, folder):
     """The peer only runs its pipeline, on sentences split beforehand, and matches nothing."""
     pairs = wordnet_pairs(data / "nltk_data")
     print_header("text, all WordNet's pairs", "extract_triples", "spaCy's full pipeline", "ratio")
-    for blocks in (4, 64):
+    for blocks in (4, 48):
         text = "".join(islice(Corpus(data / "wikipedia/english/wiki_03.xz").blocks(), blocks))
         (folder / "text").write_text(text)
         own, _ = timed(extract_triples, folder / "text", pairs, progress=False)

@@ -1,7 +1,8 @@
 """Is-a between terms: Tables 2 to 6 of Luu, Tay, Hui and Ng (2016), and placing new terms.
 
 Published: accuracy 0.936 on BLESS and 0.917 on ENTAILMENT, from 15.5 million triples. With the text
-at hand the paper's method falls short of that and the recommended one passes it: see docs/terms.md.
+at hand the paper's method falls short of that and the recommended one passes it. The figures are in
+docs/term-results.md.
 
     python examples/hypernymy.py                    # a small synthetic case
     python examples/hypernymy.py --root DIR         # DIR has wikipedia/, nltk_data/ and hypernymy/

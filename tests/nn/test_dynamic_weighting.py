@@ -115,6 +115,14 @@ def test_a_loop_of_ones_own_with_a_dense_optimizer():
     assert losses[-1] < losses[0] / 2
 
 
+def test_the_loss_compiles_and_runs_under_autocast():
+    model, batch = random_model().float(), as_batch([(0, 1, [2, 3]), (4, 5, [])])
+    compiled = torch.compile(model.loss, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(*batch), model.loss(*batch))
+    with torch.autocast("cpu"):
+        assert model.loss(*batch).item() == pytest.approx(compiled(*batch).item(), rel=0.05)
+
+
 def test_row_adagrad_is_adagrad_on_rows_of_one_number():
     tables = [torch.ones(5, 1, requires_grad=True) for _ in range(2)]
     optimizers = RowAdagrad(tables[:1], lr=0.3), torch.optim.Adagrad(tables[1:], lr=0.3)

@@ -210,6 +210,12 @@ def test_features_in_the_label_file(write, tax, text):
     assert read_labels(path, tax).features(path).tolist() == [[1, 2], [3, 4]]
 
 
+def test_a_class_number_beside_the_labels_is_no_feature(write, tax):
+    path = write("l.csv", "file,pitch,target,category\na,440,0,dog\nb,220,1,cat\n")
+    with pytest.warns(UserWarning, match='"target" describe the labels'):
+        assert read_labels(path, tax).features(path).tolist() == [[440], [220]]
+
+
 def test_samples_without_a_row_are_never_dropped_silently(write, tax):
     labels = read_labels(write("l.csv", "id,label\nb,dog\n"), tax)
     with pytest.warns(UserWarning, match='"a" have no labels'):

@@ -64,3 +64,25 @@ def test_coherent_scores_have_a_parent_as_likely_and_stay_so(tax, seed):
     for label in tax:
         if parents := tax.parents(label):
             assert (raised[:, tax.indices(parents)].max(1) >= raised[:, tax.index(label)]).all()
+
+
+def test_a_new_head_passes_a_sure_child_to_two_parents_at_even_odds(tax):
+    head = OntologyHead(2, tax)
+    assert head.up[1](torch.ones(1)).sigmoid().tolist() == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_partial_labels_do_not_drag_the_children_down(multi_label):
+    """Four in five engines are labelled without their size."""
+    tax = Taxonomy.from_dict({"engine": ["small", "large"], "dog": None})
+    kinds = torch.arange(300) % 3
+    truth = [["small", "large", "dog"][kind] for kind in kinds]
+    given = ["engine" if label != "dog" and row % 5 else label for row, label in enumerate(truth)]
+    x, y = torch.nn.functional.one_hot(kinds).float(), tax.encode(given, partial=True)
+    head = OntologyHead(3, tax, multi_label=multi_label)
+    optimizer = torch.optim.Adam(head.parameters(), lr=0.003)
+    for _ in range(100):
+        optimizer.zero_grad()
+        head.loss(head(x), y).backward()
+        optimizer.step()
+    assert tax.decode(head.probabilities(head(x)), threshold=0.9) == [[label] for label in truth]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from torch_onto.io import prose
 from torch_onto.text import Corpus, Triples, extract_triples
 from torch_onto.text.tagging import NounTagger
+from torch_onto.text.terms import TOKEN, tokenize
 
 PAIRS = [
     ("animal", "dog"),
@@ -112,6 +113,17 @@ def test_two_processes_give_what_one_does(write, monkeypatch):
     path = write("t.txt", f"{PLAIN}\n" * 50)
     assert extract(path, workers=2) == EXPECTED * 50
     assert extract(path, [("rodent", "mouse")], workers=2) == EXPECTED[3:] * 50
+
+
+def test_a_damaged_file_stops_the_workers_with_its_name(write, monkeypatch):
+    monkeypatch.setattr(prose, "BLOCK_CHARACTERS", 300)
+    with pytest.raises(ValueError, match=r"b\.gz is cut short"):
+        extract([write("a.txt", f"{PLAIN}\n" * 100), write("b.gz", "text")], workers=2)
+
+
+def test_no_letter_changes_the_number_of_tokens_in_lower_case():
+    text = " ".join(f"a{chr(code)}b" for code in range(0x20000))
+    assert len(tokenize(text)) == len(TOKEN.findall(text))
 
 
 def test_text_without_line_ends_or_full_stops_is_read_in_pieces(write, monkeypatch):

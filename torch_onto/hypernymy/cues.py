@@ -1,7 +1,6 @@
 """The signs that a label is a term's parent."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,13 @@ import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from .._arrays import from_columns
 from .._messages import quoted
 from ..taxonomy import Taxonomy
 from ..text.encoders import unit_vectors
 from ..text.pairs import label_term
-from ..text.terms import singulars
 from .evidence import Evidence
-from .features import ModelScores
+from .model_scores import ModelScores
+from .wording import Wording
 
 PRIOR_WEIGHTS = {
     "similarity": 5.0,
@@ -71,22 +69,13 @@ class Cues:
         self.parents = taxonomy.parent_matrix.astype(np.float32)
         self.evidence, self.evidence_rows = evidence, evidence.rows(names)
         self.model = None if embedding is None else ModelScores(embedding)
-        self.words = _stems(self.terms)
-        self.labels_by_words: dict[tuple[str, ...], list[int]] = {}
-        for label, words in enumerate(self.words[: self.size]):
-            self.labels_by_words.setdefault(words, []).append(label)
-        self.ends = [
-            np.unique([(w or ("",))[end] for w in self.words], return_inverse=True)[1]
-            for end in (-1, 0)
-        ]
-        self.bags = self._bags()
+        self.wording = Wording(self.terms, self.size)
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
-        """``[queries, labels, cues]``."""
+        """``[queries, labels, cues]``, in the order of ``PRIOR_WEIGHTS``."""
         others = queries[:, None] != np.arange(self.size)
         similarity = self.vectors[queries] @ self.vectors[: self.size].T
         children = others @ self.parents
-        has_children = children > 0
 
         def over_children(values: np.ndarray) -> np.ndarray:
             return (values * others) @ self.parents
@@ -95,55 +84,38 @@ class Cues:
             shares = softmax(np.where(others, similarity, -1) / temperature, axis=1)
             return np.log(over_children(shares) + 0.003)
 
-        ends, longest, within = self._spans(queries)
-        last, first = (ids[queries, None] == ids[: self.size] for ids in self.ends)
-        shared = (self.bags[queries] @ self.bags[: self.size].T).toarray()
+        centred = similarity - similarity.mean(1, keepdims=True)
+        of_parents = similarity @ normalize(self.parents, "l1").T
+        ends, longest, within = self.wording.spans(queries)
         meetings = self._counts(self.evidence.meetings, queries)
-        cues = [
-            similarity,
-            np.log1p(np.where(others, -similarity, 1).argsort(1).argsort(1)),
-            over_children(similarity - similarity.mean(1, keepdims=True)) / np.maximum(children, 1),
-            vote(0.1),
-            vote(0.04),
-            np.where(
-                self.parents.sum(1) > 0, similarity @ normalize(self.parents, "l1").T, similarity
+        met = meetings > 0
+        cues = {
+            "similarity": similarity,
+            "similarity rank": np.log1p(np.where(others, -similarity, 1).argsort(1).argsort(1)),
+            "mean similarity of children": over_children(centred) / children.clip(1),
+            "vote of similar children": vote(0.1),
+            "vote of very similar children": vote(0.04),
+            "similarity of parents": np.where(self.parents.sum(1) > 0, of_parents, similarity),
+            "has children": children > 0,
+            "number of children": np.log1p(children),
+            "ends the term": ends,
+            "longest that ends the term": longest,
+            "within the term": within,
+            "holds the term": self.wording.holds(queries),
+            "children with the same last word": np.log1p(
+                over_children(self.wording.share(queries, -1))
             ),
-            has_children,
-            np.log1p(children),
-            ends,
-            longest,
-            within,
-            shared == self.bags[queries].sum(1)[:, None],
-            np.log1p(over_children(last)),
-            np.log1p(over_children(first)),
-            np.log1p(meetings),
-            np.log1p(self._counts(self.evidence.statements, queries)),
-            np.log1p(self._counts(self.evidence.statements.T, queries)),
-            over_children(meetings > 0)
-            / np.sqrt(np.maximum(children, 1) * (1 + (meetings > 0).sum(1, keepdims=True))),
-            self._model_probabilities(queries),
-        ]
-        return np.stack(cues, axis=-1, dtype=np.float32)
-
-    def _spans(self, queries: np.ndarray) -> np.ndarray:
-        """Whether each label ends the term, is the longest that does, and lies anywhere in it."""
-        found = np.zeros((3, len(queries), self.size), dtype=bool)
-        for row, query in enumerate(queries):
-            words = self.words[query]
-            for start, stop in combinations(range(min(len(words), 12) + 1), 2):
-                if stop - start < len(words) and (
-                    labels := self.labels_by_words.get(words[-12:][start:stop])
-                ):
-                    is_end = stop == min(len(words), 12)
-                    found[:, row, labels] |= np.array(
-                        [[is_end], [is_end and not found[0, row].any()], [True]]
-                    )
-        return found
-
-    def _bags(self) -> sp.csr_array:
-        ids: dict[str, int] = {}
-        rows = [[ids.setdefault(word, len(ids)) for word in words] for words in self.words]
-        return from_columns(rows, len(ids)).astype(np.int32)
+            "children with the same first word": np.log1p(
+                over_children(self.wording.share(queries, 0))
+            ),
+            "meetings": np.log1p(meetings),
+            "statements": np.log1p(self._counts(self.evidence.statements, queries)),
+            "opposite statements": np.log1p(self._counts(self.evidence.statements.T, queries)),
+            "meetings with children": over_children(met)
+            / np.sqrt(children.clip(1) * (1 + met.sum(1, keepdims=True))),
+            "model's probability": self._model_probabilities(queries),
+        }
+        return np.stack([cues[name] for name in PRIOR_WEIGHTS], axis=-1, dtype=np.float32)
 
     def _counts(self, matrix: sp.sparray, queries: np.ndarray) -> np.ndarray:
         return matrix[self.evidence_rows[queries]][:, self.evidence_rows[: self.size]].toarray()
@@ -153,10 +125,3 @@ class Cues:
             return np.zeros((len(queries), self.size))
         hyponyms = [self.terms[query] for query in queries]
         return np.log1p(1000 * np.exp(self.model.table(self.terms[: self.size], hyponyms)))
-
-
-def _stems(terms: list[str]) -> list[tuple[str, ...]]:
-    """Each term's words, in the singular if that is among the words too."""
-    words = {word for term in terms for word in term.split() if word.isalnum()}
-    stems = {word: next(filter(words.__contains__, singulars(word)), word) for word in words}
-    return [tuple(stems[word] for word in term.split() if word in stems) for term in terms]

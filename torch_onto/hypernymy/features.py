@@ -1,16 +1,13 @@
 """Pairs of terms as vectors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.preprocessing import normalize
 
-from .._arrays import to_numpy
-from ..nn import DynamicWeightingEmbedding
-from ..text.pairs import Pair
+from ..text.pairs import Pair, numbered_pairs
 from ..text.terms import as_term, term_key
 
 
@@ -58,7 +55,8 @@ class VectorFeatures(PairFeatures):
         self.gamma = scale_gamma(normalize(self.vectors.vectors), blocks=2 + offset)
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        x, y = both_sides(self.embed, pairs)
+        terms, ends = numbered_pairs(pairs)
+        x, y = self.embed(list(terms))[ends.T]
         return np.hstack([x, y, x - y] if self.offset else [x, y])
 
     def embed(self, terms: Sequence[str]) -> np.ndarray:
@@ -78,60 +76,6 @@ class VectorFeatures(PairFeatures):
         if whole := term_key(term, self.vectors):
             return [whole]
         return [word for word in as_term(term).split() if word in self.vectors]
-
-
-class ModelScores:
-    """The network's own ``log p(hypernym | hyponym)``, with no words between them.
-
-    A term that the network never predicted, or never read, gets ``FLOOR``.
-    """
-
-    FLOOR = -16.0
-
-    def __init__(self, embedding: DynamicWeightingEmbedding) -> None:
-        self.embedding, words = embedding, embedding.checked_vocabulary()
-        inputs, outputs = (
-            m.nonzero()[:, 0].tolist() for m in (embedding.is_input, embedding.is_hypernym)
-        )
-        self.inputs = {words[term].replace(" ", "_"): term for term in inputs}
-        self.outputs = {
-            words[term].replace(" ", "_"): column for column, term in enumerate(outputs)
-        }
-
-    @torch.no_grad()
-    def table(self, hypernyms: Sequence[str], hyponyms: Sequence[str]) -> np.ndarray:
-        """``[hyponyms, hypernyms]``."""
-        rows, columns = _positions(hyponyms, self.inputs), _positions(hypernyms, self.outputs)
-        h = self.embedding(torch.tensor(rows.clip(0), device=self.embedding.weight.device))
-        scores = to_numpy(self.embedding.log_probabilities(h))[:, columns]
-        return np.where((rows[:, None] < 0) | (columns < 0), self.FLOOR, scores.clip(self.FLOOR))
-
-    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        scores, rows_of = np.empty(len(pairs), dtype=np.float32), dict[str, list[int]]()
-        for row, (_, hyponym) in enumerate(pairs):
-            rows_of.setdefault(hyponym, []).append(row)
-        hyponyms = list(rows_of)
-        for start in range(0, len(hyponyms), 256):
-            part = hyponyms[start : start + 256]
-            rows = [row for hyponym in part for row in rows_of[hyponym]]
-            hypernyms, columns = np.unique([pairs[row][0] for row in rows], return_inverse=True)
-            owners = np.repeat(range(len(part)), [len(rows_of[hyponym]) for hyponym in part])
-            scores[rows] = self.table(hypernyms.tolist(), part)[owners, columns]
-        return scores
-
-
-def _positions(terms: Sequence[str], known: dict[str, int]) -> np.ndarray:
-    return np.array([known.get(term_key(term, known) or "", -1) for term in terms], dtype=int)
-
-
-def both_sides(
-    embed: Callable[[list[str]], np.ndarray], pairs: Sequence[Pair]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the hypernyms and of the hyponyms, with each distinct term embedded once."""
-    ids: dict[str, int] = {}
-    ends = [ids.setdefault(term, len(ids)) for pair in pairs for term in pair]
-    rows = embed(list(ids))
-    return rows[ends[0::2]], rows[ends[1::2]]
 
 
 def scale_gamma(table: np.ndarray, *, blocks: int) -> float:

@@ -1,6 +1,7 @@
 """The pair features that work best."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,24 @@ from .._arrays import signed_targets
 from ..nn import DynamicWeightingEmbedding
 from ..taxonomy.dag import adjacency
 from ..text.encoders import DEFAULT_ENCODER, load_encoder, unit_vectors
-from ..text.pairs import Pair, checked_pairs, numbered_pairs, without_pairs
-from ..text.terms import term_forms
-from .features import ModelScores, PairFeatures, VectorFeatures
+from ..text.pairs import Pair, checked_pairs, numbered_pairs, term_ids, without_pairs
+from .features import PairFeatures, VectorFeatures
+from .model_scores import ModelScores
 from .towers import TwoTowers
 
 _LOGIT_RANGE = (-14, 8)
 # A pair that training did not see is about as likely is-a as not at this logit.
 _EVEN_LOGIT = -4.0
+_OVERLAP_WEIGHT = 8
 
 
 class RecommendedFeatures(PairFeatures):
     """What the network, a sentence encoder and the known pairs say about a pair, both ways.
 
     The cues are the network's own probabilities, the logits of :class:`TwoTowers` on the encoder's
-    and the network's vectors, two cosines, how general and how common each term is, and whether one
-    ends the other. The encoder's vectors follow. A term that is absent from the corpus, or from the
-    pairs, still has the encoder's share of these.
+    and the network's vectors, two cosines, how general and how common each term is, whether one
+    ends the other, and how many known relatives they share. The encoder's vectors follow. A term
+    that is absent from the corpus, or from the pairs, still has the encoder's share of these.
 
     Args:
         embedding: A trained network.
@@ -51,14 +53,14 @@ class RecommendedFeatures(PairFeatures):
         progress: bool = True,
     ) -> None:
         held_out = checked_pairs(held_out)
-        self.ids, edges = numbered_pairs(without_pairs(checked_pairs(pairs), held_out))
+        self.ids, edges = numbered_pairs(without_pairs(pairs, held_out))
         self.encoder, self.vectors = load_encoder(encoder), VectorFeatures(embedding)
         self.model, terms = ModelScores(embedding), list(self.ids)
         self.encoded = unit_vectors(self.encoder, terms)
         self.centre = self.encoded.mean(0)
 
         is_a = adjacency(edges.T[::-1], len(terms))
-        hidden = self._term_ids([term for pair in held_out for term in pair]).reshape(-1, 2)
+        hidden = term_ids(chain(*held_out), self.ids).reshape(-1, 2)
         unknown = adjacency(hidden[hidden.min(1) >= 0].T, len(terms))
         x = self._inputs(terms, self._centred(self.encoded))
         self.towers = TwoTowers(x.size(1), len(terms))
@@ -69,7 +71,9 @@ class RecommendedFeatures(PairFeatures):
             steps=steps or min(max(len(terms) // 16, 200), 6000),
             progress=progress,
         )
-        self.generality = np.log1p([*is_a.sum(0), 0])
+        # Each term's hypernyms and its hyponyms. An empty last row serves unknown terms.
+        self.relatives = [adjacency(ends, len(terms) + 1) for ends in (edges.T[::-1], edges.T)]
+        self.generality = np.log1p(self.relatives[1].sum(1))
 
         # Each cue's spread is measured on known pairs, and on the same with partners swapped.
         known = edges[torch.randperm(len(edges))[:1500].numpy()]
@@ -79,20 +83,22 @@ class RecommendedFeatures(PairFeatures):
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
         cues, above, below = self._cues(pairs)
-        return np.hstack([cues / self.spread, above, below])
+        return np.hstack(
+            [cues / self.spread, _OVERLAP_WEIGHT * self._overlaps(pairs), above, below]
+        )
 
     def prior(self, features: np.ndarray) -> np.ndarray:
         """The towers' own verdict, for when the labelled pairs are few or of another kind."""
         return (features[:, 0] * self.spread[0] - _EVEN_LOGIT) / 4
 
     def knows(self, term: str) -> bool:
-        return self._term_ids([term])[0] >= 0 or self.vectors.knows(term)
+        return term_ids([term], self.ids)[0] >= 0 or self.vectors.knows(term)
 
     def _cues(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The cues, and the encoder's vectors of both sides."""
         positions, ends = numbered_pairs(pairs)
         terms, (x, y) = list(positions), ends.T
-        ids = self._term_ids(terms)
+        ids = term_ids(terms, self.ids)
         encoded, new = self.encoded[ids], np.flatnonzero(ids < 0)
         if len(new):
             encoded[new] = unit_vectors(self.encoder, [terms[row] for row in new])
@@ -111,9 +117,15 @@ class RecommendedFeatures(PairFeatures):
         ]
         return np.column_stack(cues).astype(np.float32), encoded[x], encoded[y]
 
-    def _term_ids(self, names: Sequence[str]) -> np.ndarray:
-        keys = (next(filter(self.ids.__contains__, term_forms(name)), "") for name in names)
-        return np.array([self.ids.get(key, -1) for key in keys], dtype=np.int64)
+    def _overlaps(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """The share of each term's known hypernyms, and of its hyponyms, that the other has too."""
+        positions, ends = numbered_pairs(pairs)
+        x, y = term_ids(positions, self.ids)[ends.T]
+        shares = []
+        for relatives in self.relatives:
+            common, counts = (relatives[x] * relatives[y]).sum(1), np.diff(relatives.indptr) + 1
+            shares += [common / counts[x], common / counts[y]]
+        return np.column_stack(shares).astype(np.float32)
 
     def _centred(self, encoded: np.ndarray) -> np.ndarray:
         return normalize(encoded - self.centre)

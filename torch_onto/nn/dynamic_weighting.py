@@ -81,9 +81,7 @@ class DynamicWeightingEmbedding(nn.Module):
         size = len(hyponym)
         if len(ptr) != size + 1:
             raise ValueError(f"{size} hyponyms need a ptr of {size + 1} entries, not {len(ptr)}.")
-        # Each distinct word is looked up once, so the gradient has one row for each.
-        ids, position = torch.cat([hyponym, context.to(hyponym.dtype)]).unique(return_inverse=True)
-        vectors = self(ids)
+        vectors, position = self._rows(self.weight, torch.cat([hyponym, context.to(hyponym.dtype)]))
         own = vectors.index_select(0, position[:size])
         around = F.embedding_bag(position[size:], vectors, ptr, include_last_offset=True)
         return own.lerp(around, (ptr.diff() > 0).unsqueeze(1).to(own.dtype) / 2)
@@ -107,9 +105,10 @@ class DynamicWeightingEmbedding(nn.Module):
         if rivals is None or log_chances is None:
             return F.cross_entropy(h @ self.output_weight.T, hypernym)
         terms = torch.cat([hypernym.unsqueeze(1), rivals], dim=1)
-        ids, position = terms.unique(return_inverse=True)
-        outputs = F.embedding(position, F.embedding(ids, self.output_weight, sparse=self.sparse))
-        scores = (outputs * h.unsqueeze(1)).sum(2) - F.pad(log_chances, (1, 0))
+        outputs, position = self._rows(self.output_weight, terms)
+        scores = (F.embedding(position, outputs) * h.unsqueeze(1)).sum(2) - F.pad(
+            log_chances, (1, 0)
+        )
         return F.cross_entropy(scores, torch.zeros_like(hypernym))
 
     def loader(
@@ -209,6 +208,13 @@ class DynamicWeightingEmbedding(nn.Module):
             embedding.load_state_dict({key: file.get_tensor(key) for key in embedding.state_dict()})
             embedding.vocabulary = unpack_strings(file.get_tensor("vocabulary").numpy())
         return embedding
+
+    def _rows(self, table: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows, and where each id is among them. A sparse gradient then has no row twice."""
+        if not self.sparse:
+            return table, ids
+        distinct, position = ids.unique(return_inverse=True)
+        return F.embedding(distinct, table, sparse=True), position
 
     def _batched_epochs(
         self, loader: TripleLoader, lr: float, epochs: int

@@ -151,11 +151,14 @@ class OntologyHead(nn.Module):
 
     def _reset_transfers(self) -> None:
         # They start out knowing the taxonomy. One sure child makes its parents all but sure; sure
-        # parents leave a child at even odds, and absent ones rule it out.
+        # parents leave a child at even odds, and absent ones rule it out. Where a child is any one
+        # of its parents, one of them is enough for it, and it says less about each.
+        is_any = self.taxonomy.multi_parent == "any"
         for edges, down, up in zip(self._level_edges, self.down, self.up, strict=True):
-            parent_counts = edges[1].bincount()[edges[1]]
-            down.reset_to_edges(edges, _SURE_LOGIT * 2 / parent_counts, -_SURE_LOGIT * 2)
-            up.reset_to_edges(edges.flip(0), torch.tensor(_SURE_LOGIT * 2), -_SURE_LOGIT)
+            whole = torch.tensor(_SURE_LOGIT * 2)
+            shared = whole / edges[1].bincount()[edges[1]]
+            down.reset_to_edges(edges, whole if is_any else shared, -_SURE_LOGIT * 2)
+            up.reset_to_edges(edges.flip(0), shared if is_any else whole, -_SURE_LOGIT)
 
     def _direct(self, h: Tensor) -> Tensor:
         if len(self.heads) == 1:

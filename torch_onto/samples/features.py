@@ -1,6 +1,7 @@
 """Feature rows and their ids, from the forms that users hold them in."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._arrays import to_numpy
+from .._messages import quoted
 from ..io import StrPath, Table
 from ..io.grid import read_grid
 from ..io.table import MAX_TITLE_LINES, fold
-from .headings import id_heading
+from .headings import id_heading, role_of
 
 MISSING = ["", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"]
 
@@ -31,7 +33,7 @@ def read_features(
         heading = id or (likely_id if likely_id in source.columns else None)
         frame = source.set_index(heading) if heading else source
         if type(frame.index).__name__ != "RangeIndex" or heading:
-            frame = frame.drop(columns=list(labels), errors="ignore")
+            frame = frame[_feature_headings(list(frame.columns), labels)]
             return list(map(str, frame.index)), frame.to_numpy(np.float32, na_value=np.nan)
     if isinstance(source, Mapping):
         return list(map(str, source)), np.stack([to_numpy(row) for row in source.values()])
@@ -66,17 +68,10 @@ def _table_features(
     widths = [sum(map(bool, row)) for row in grid.rows[:MAX_TITLE_LINES]]
     if not widths:
         raise ValueError(f"{path} has no rows.")
-    table = Table.below(
-        grid.after(
-            next(
-                i
-                for i, width in enumerate(widths)
-                if width >= max(widths) - 1 and width >= min(2, max(widths))
-            )
-        )
-    )
-    skipped = set(map(fold, labels))
-    free = [heading for heading in table.header if heading and fold(heading) not in skipped]
+    # The header may leave its id column unnamed.
+    least = max(max(widths) - 1, min(max(widths), 2))
+    table = Table.below(grid.after(next(i for i, width in enumerate(widths) if width >= least)))
+    free = _feature_headings(list(filter(None, table.header)), labels)
     if id is None and likely_id is None and labels and all(label in table for label in labels):
         # The label file itself, whose rows have no ids but their lines.
         return [f"{Path(path).name}:{line}" for line in table.lines], feature_values(table, free)
@@ -86,3 +81,15 @@ def _table_features(
             f"{path}: features join labels by id, not by row order. Name the id column with id=."
         )
     return table.text(id), feature_values(table, [h for h in free if h != table.heading(id)])
+
+
+def _feature_headings(headings: list[Any], labels: Sequence[str]) -> list[Any]:
+    """Without the labels. In their own file, a column such as "class id" gives them away too."""
+    folded = set(map(fold, labels))
+    free = [heading for heading in headings if fold(str(heading)) not in folded]
+    leaks = [h for h in free if len(free) < len(headings) and role_of(str(h)) in ("label", "split")]
+    if leaks:
+        warnings.warn(
+            f"{quoted(leaks)} describe the labels, so they are no features.", stacklevel=5
+        )
+    return [heading for heading in free if heading not in leaks]

@@ -1,6 +1,6 @@
 """The is-a pairs that training starts from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -72,7 +72,11 @@ def without_pairs(pairs: Iterable[Pair], held_out: Iterable[Pair]) -> list[Pair]
             for form in forms(one):
                 partners.setdefault(form, set()).update(forms(other))
     term = cache(as_term)
-    return [pair for pair in pairs if term(pair[1]) not in partners.get(term(pair[0]), ())]
+    return [
+        pair
+        for pair in checked_pairs(pairs)
+        if term(pair[1]) not in partners.get(term(pair[0]), ())
+    ]
 
 
 def label_term(name: str) -> str:
@@ -104,6 +108,12 @@ def numbered_pairs(pairs: Iterable[Pair]) -> tuple[dict[str, int], np.ndarray]:
     if not ends:
         raise ValueError("There are no pairs. Give at least one (hypernym, hyponym).")
     return ids, np.array(ends).reshape(-1, 2)
+
+
+def term_ids(names: Iterable[str], ids: Mapping[str, int]) -> np.ndarray:
+    """The id of each name's term, singular or plural, or else -1."""
+    found = (next((ids[form] for form in term_forms(name) if form in ids), -1) for name in names)
+    return np.fromiter(found, np.int64)
 
 
 def _closure(taxonomy: Taxonomy, terms: Sequence[Sequence[str]]) -> list[Pair]:
