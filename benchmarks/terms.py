@@ -64,7 +64,7 @@ def against_fasttext(train, test, folder):
     print_header(
         "fastText's settings", "its accuracy", "its time", "our accuracy", "our time", "ratio"
     )
-    for epochs, lr in [(1, 0.5), (2, 0.5), (5, 0.25), (5, 0.5), (15, 0.25)]:
+    for epochs, lr in [(1, 0.5), (2, 0.5), (5, 0.25), (5, 0.5), (10, 0.25)]:
         options = {
             "loss": "hs",
             "epoch": epochs,
@@ -135,7 +135,7 @@ def extraction(data, folder):
     """The peer only runs its pipeline, on sentences split beforehand, and matches nothing."""
     pairs = wordnet_pairs(data / "nltk_data")
     print_header("text, all WordNet's pairs", "extract_triples", "spaCy's full pipeline", "ratio")
-    for blocks in (4, 48):
+    for blocks in (4, 40):
         text = "".join(islice(Corpus(data / "wikipedia/english/wiki_03.xz").blocks(), blocks))
         (folder / "text").write_text(text)
         own, _ = timed(extract_triples, folder / "text", pairs, progress=False)
@@ -189,14 +189,16 @@ def main(path, data=Path("../shared/data")):
     entailment = LabelledPairs.entailment(data / "hypernymy/entailment.tsv")
     features = VectorFeatures(trained(triples))
     leave_one_out(
-        PairClassifier(features), LabelledPairs(entailment.pairs[:99], entailment.y[:99]), "concept"
+        PairClassifier(features),
+        LabelledPairs(entailment.pairs[::20], entailment.y[::20]),
+        "concept",
     )
     with tempfile.TemporaryDirectory() as folder:
         against_fasttext(train, test, Path(folder))
         against_full_softmax(train, test, entailment)
         papers_size(path)
         leave_out(
-            features, {"ENTAILMENT": (entailment, "hypernym", 8), "BLESS": (bless, "concept", 20)}
+            features, {"ENTAILMENT": (entailment, "hypernym", 8), "BLESS": (bless, "concept", 25)}
         )
         extraction(data, Path(folder))
 

@@ -107,6 +107,12 @@ def test_across_sets_drops_training_pairs_that_share_a_term():
         across(PairClassifier(vectors), test, test)
 
 
+def test_one_class_is_refused():
+    vectors, data = noisy_case()
+    with pytest.raises(ValueError, match="pairs that are not"):
+        leave_one_out(PairClassifier(vectors), LabelledPairs(data.pairs, [1] * len(data)), "term")
+
+
 def test_pooled_and_averaged_figures():
     y, fold = np.array([1, 1, 1, 0, 0], dtype=bool), np.array([0, 0, 0, 1, 2])
     never, some = (Evaluation(y, np.array(s), fold, 1.0) for s in ([-1] * 5, [1, 1, -1, 1, -1]))

@@ -90,6 +90,8 @@ def leave_one_out(classifier: PairClassifier, data: LabelledPairs, held_out: Hel
     """Experiments 1 and 3: score each of :func:`folds` as if ``classifier`` were refitted on it."""
     if len(data) > MAX_PAIRS:
         raise ValueError(f"Leave-one-out takes up to {MAX_PAIRS:,} pairs, not {len(data):,}.")
+    if not _has_both_classes(data.y):
+        raise ValueError("Leave-one-out needs pairs that are is-a and pairs that are not.")
     features, gamma = classifier.kernel_settings()
     rows = features(data.pairs)
     svm, prior = SharedGramSvm(rbf_gram(rows, gamma), data.y, classifier.C), features.prior(rows)
