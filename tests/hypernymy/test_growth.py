@@ -93,7 +93,7 @@ def test_the_baselines_ranks(encoder):
 
 
 def test_bad_terms_are_named(tax, encoder):
-    with pytest.raises(ValueError, match='"dog" are in the taxonomy already'):
+    with pytest.raises(ValueError, match='already has "dog"'):
         suggest_parents(tax, ["dog"], encoder=encoder)
     with pytest.raises(ValueError, match='gathered without "cow"'):
         suggest_parents(tax, ["cow"], Evidence(None, tax.names), encoder=encoder)

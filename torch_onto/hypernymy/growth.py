@@ -63,7 +63,7 @@ def suggest_parents(
         raise ValueError(f"top must be at least 1, or None, but is {top}.")
     new, known = list(dict.fromkeys(terms)), {*taxonomy, *taxonomy.names}
     if present := [term for term in new if term in known]:
-        raise ValueError(f"{quoted(present)} are in the taxonomy already. Leave them out.")
+        raise ValueError(f"The taxonomy already has {quoted(present)}. Give only new terms.")
     ranker = _Ranker(taxonomy, new, texts, encoder, embedding)
     rows = ranker.probabilities(len(taxonomy) + np.arange(len(new)))
     return {
