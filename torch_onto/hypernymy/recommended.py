@@ -82,10 +82,8 @@ class RecommendedFeatures(PairFeatures):
         self.spread[0] /= 2
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        cues, above, below = self._cues(pairs)
-        return np.hstack(
-            [cues / self.spread, _OVERLAP_WEIGHT * self._overlaps(pairs), above, below]
-        )
+        cues, *others = self._cues(pairs)
+        return np.hstack([cues / self.spread, *others])
 
     def prior(self, features: np.ndarray) -> np.ndarray:
         """The towers' own verdict, for when the labelled pairs are few or of another kind."""
@@ -94,8 +92,8 @@ class RecommendedFeatures(PairFeatures):
     def knows(self, term: str) -> bool:
         return term_ids([term], self.ids)[0] >= 0 or self.vectors.knows(term)
 
-    def _cues(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The cues, and the encoder's vectors of both sides."""
+    def _cues(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, ...]:
+        """The cues that need scaling, the shared relatives, and the encoder's two vectors."""
         positions, ends = numbered_pairs(pairs)
         terms, (x, y) = list(positions), ends.T
         ids = term_ids(terms, self.ids)
@@ -115,12 +113,11 @@ class RecommendedFeatures(PairFeatures):
             *(values[side] for values in (generality, commonness) for side in (x, y)),
             [terms[below].endswith(terms[above]) for above, below in ends.tolist()],
         ]
-        return np.column_stack(cues).astype(np.float32), encoded[x], encoded[y]
+        overlaps = _OVERLAP_WEIGHT * self._overlaps(ids[x], ids[y])
+        return np.column_stack(cues).astype(np.float32), overlaps, encoded[x], encoded[y]
 
-    def _overlaps(self, pairs: Sequence[Pair]) -> np.ndarray:
+    def _overlaps(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The share of each term's known hypernyms, and of its hyponyms, that the other has too."""
-        positions, ends = numbered_pairs(pairs)
-        x, y = term_ids(positions, self.ids)[ends.T]
         shares = []
         for relatives in self.relatives:
             common, counts = (relatives[x] * relatives[y]).sum(1), np.diff(relatives.indptr) + 1

@@ -63,9 +63,11 @@ def visible_files(folder: StrPath) -> list[Path]:
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
-        is_loop = any(real == os.path.realpath(above) for above in Path(parent).parents)
-        folders[:] = [] if is_loop else [name for name in folders if not _is_hidden(name)]
-        files += [] if is_loop else [Path(parent, name) for name in names if not _is_hidden(name)]
+        if any(real == os.path.realpath(above) for above in Path(parent).parents):
+            folders.clear()  # A link back to a folder above.
+            continue
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        files += [Path(parent, name) for name in names if not _is_hidden(name)]
     return sorted(files)
 
 

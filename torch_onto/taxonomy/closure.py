@@ -66,8 +66,6 @@ class Closure:
         """The same, where in each sample a label keeps only its parent with the highest score."""
         import torch
 
-        if not self.jumps:
-            return scores
         pairs = torch.as_tensor(self._pairs[0], device=scores.device)
         children, parents = (side.expand(*scores.shape[:-1], -1) for side in pairs)
         offers = scores.detach().gather(-1, parents)

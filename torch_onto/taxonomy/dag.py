@@ -22,9 +22,9 @@ def neighbours(matrix: sp.csr_array, row: int) -> list[int]:
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].tolist()
 
 
-def reachable(matrix: sp.csr_array, start: int) -> list[int]:
-    """``start`` and all that it leads to, the nearest first."""
-    found, seen = [start], {start}
+def reachable(matrix: sp.csr_array, *starts: int) -> list[int]:
+    """``starts`` and all that they lead to, the nearest first."""
+    found, seen = list(dict.fromkeys(starts)), set(starts)
     for label in found:
         found += [other for other in neighbours(matrix, label) if other not in seen]
         seen.update(found[len(seen) :])

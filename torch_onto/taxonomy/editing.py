@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Self
 
 from .._messages import quoted
+from .dag import reachable
 from .structure import Structure, checked_edges
 
 
@@ -87,11 +88,8 @@ class Editing(Structure):
     def prune(self, used: Iterable[str | Iterable[str]]) -> Self:
         """The labels in use and their ancestors. ``used`` lists labels, or each sample's."""
         samples = [used] if isinstance(used, str) else used
-        waiting = list({label for sample in samples for label in self._resolved(sample)})
-        kept = set(waiting)
-        for label in waiting:
-            waiting += [parent for parent in self.parents(label) if parent not in kept]
-            kept.update(waiting[len(kept) :])
+        starts = (self.index(label) for sample in samples for label in self._resolved(sample))
+        kept = set(self._labels_at(reachable(self.parent_matrix, *starts)))
         return self._only(kept, self.edges)
 
     def diff(self, newer: Structure) -> Difference:

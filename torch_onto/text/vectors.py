@@ -7,8 +7,8 @@ from gensim import utils
 from gensim.models import KeyedVectors
 
 from ..io import StrPath
+from ..io.files import content_suffix
 
-_COMPRESSED = (".gz", ".bz2", ".xz")
 _PICKLED = (".kv", ".model", ".pkl", ".pickle", ".pt", ".npy")
 
 
@@ -20,14 +20,14 @@ def read_vectors(path: StrPath, *, words: Collection[str] | None = None) -> Keye
             parsed, which is many times faster.
     """
     path = Path(path)
-    suffix = Path(path.stem).suffix if path.suffix in _COMPRESSED else path.suffix
-    if suffix.lower() in _PICKLED:
+    suffix = content_suffix(path)
+    if suffix in _PICKLED:
         raise ValueError(
             f"{path} is a pickle, which can run code, so it is not opened. If you trust it, pass "
             "KeyedVectors.load(path) instead."
         )
     try:
-        if suffix.lower() == ".bin":
+        if suffix == ".bin":
             return KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
         return _read_text(path, words)
     except (ValueError, EOFError) as error:
