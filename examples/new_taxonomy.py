@@ -14,7 +14,7 @@ from pathlib import Path
 from torch_onto import Taxonomy
 from torch_onto.datasets import write_toy_text
 from torch_onto.hypernymy import Evidence, accept, review_edges, suggest_parents
-from torch_onto.io import read_text
+from torch_onto.io.files import read_lines
 from torch_onto.io.grid import csv_text
 from torch_onto.text.encoders import DEFAULT_ENCODER, load_encoder
 from torch_onto.train import results_folder
@@ -30,8 +30,7 @@ def synthetic_case(out):
 
 def own_case(args):
     taxonomy = Taxonomy.read(args.taxonomy)
-    lines = read_text(args.terms).splitlines() if args.terms else []
-    terms = [line.strip() for line in lines if line.strip()]
+    terms = read_lines(args.terms) if args.terms else []
     return taxonomy, terms, Evidence(args.text, [*taxonomy.names, *terms])
 
 

@@ -1,6 +1,9 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -66,7 +69,36 @@ def write(tmp_path):
 
 @pytest.fixture
 def cpu_environment():
-    return os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
+    return os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture
+def torchrun(cpu_environment):
+    """Runs a program in two real processes."""
+
+    def run(*arguments):
+        launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+        launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+        command = [sys.executable, *launch, *map(str, arguments)]
+        subprocess.run(command, env=cpu_environment, check=True, timeout=300)
+
+    return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCH_ONTO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Synthetic features, with one label for each row, and their taxonomy."""
+    tax = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car", "bus"]})
+    labels = ["dog", "cat", "car", "bus"] * 20
+    noise = np.random.default_rng(0).normal(0, 0.15, (len(labels), len(tax)))
+    return tax.encode(labels).numpy() + noise, labels, tax
 
 
 @pytest.fixture(scope="session")

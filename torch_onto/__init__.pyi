@@ -1,3 +1,7 @@
+from .deploy import Predictor as Predictor
+from .deploy import export as export
+from .deploy import load as load
+from .deploy import save as save
 from .graph import LabelGraph as LabelGraph
 from .metrics import Thresholds as Thresholds
 from .nn import Classifier as Classifier
@@ -5,7 +9,11 @@ from .nn import DynamicWeightingEmbedding as DynamicWeightingEmbedding
 from .nn import GCNLabelHead as GCNLabelHead
 from .nn import OntologyHead as OntologyHead
 from .nn import OntologyTransfer as OntologyTransfer
+from .nn import refine_new_labels as refine_new_labels
+from .nn import update_head as update_head
 from .samples import read_arff as read_arff
 from .samples import read_labels as read_labels
 from .taxonomy import Taxonomy as Taxonomy
 from .text import label_features as label_features
+from .train import OntologyClassifier as OntologyClassifier
+from .train import compare as compare

@@ -7,8 +7,16 @@ import safetensors.torch
 import torch
 from torch.testing import assert_close
 
-from torch_onto import GCNLabelHead, LabelGraph, OntologyHead, OntologyTransfer, Taxonomy
-from torch_onto.nn import paper_head
+from torch_onto import (
+    GCNLabelHead,
+    LabelGraph,
+    OntologyHead,
+    OntologyTransfer,
+    Taxonomy,
+    load,
+    save,
+)
+from torch_onto.nn import paper_head, update_head
 
 BUILDERS = {
     "gcn": lambda tax: GCNLabelHead(6, LabelGraph.from_taxonomy(tax), torch.randn(8, 5)),
@@ -17,6 +25,13 @@ BUILDERS = {
     "dense transfer": lambda _: OntologyTransfer(6, 8),
     "sparse transfer": lambda _: OntologyTransfer(6, 8, edge_index=[[0, 0, 5], [1, 7, 7]]),
     "ontology": lambda tax: OntologyHead(6, tax),
+    "pooled": lambda tax: OntologyHead(6, tax, y=["cat", "dog", "car"]).eval(),
+    "learned transfers": lambda tax: OntologyHead(6, tax, head=GCNLabelHead),
+    "updated": lambda tax: (
+        update_head(
+            OntologyHead(6, tax.remove("puppy"), y=["cat", "hound"]).eval(), tax, torch.eye(8)
+        ).head
+    ),
     "per level": lambda tax: OntologyHead(6, tax, graph=LabelGraph.per_level(tax, ["horse"])),
     "single label": lambda tax: OntologyHead(6, tax, x=torch.randn(8, 5), multi_label=False),
     "one label a level": lambda _: OntologyHead(6, Taxonomy(["a", "b"], [("a", "b")])),
@@ -92,3 +107,11 @@ def test_repr_is_one_line(build):
     module = build()
     assert repr(module).startswith(f"{type(module).__name__}(6, {module.out_channels}")
     assert "\n" not in repr(module)
+
+
+def test_save_and_load(build, tmp_path):
+    module, h = build().eval(), torch.randn(4, 6)
+    save(module, tmp_path / "m.safetensors")
+    loaded = load(tmp_path / "m.safetensors")
+    assert repr(loaded) == repr(module)
+    assert torch.equal(loaded(h), module(h))

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from torch_onto import LabelGraph, OntologyHead, OntologyTransfer, Taxonomy
+from torch_onto import GCNLabelHead, LabelGraph, OntologyHead, OntologyTransfer, Taxonomy
 from torch_onto.nn import linear_head, masked_bce
 
 TWO_LEVELS = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
@@ -12,7 +12,8 @@ COARSE, FINE = TWO_LEVELS.levels
 
 def test_the_papers_two_steps_and_their_blend():
     graphs, x = LabelGraph.per_level(TWO_LEVELS, [["dog", "car"]]), torch.randn(5, 4)
-    head, h = OntologyHead(6, TWO_LEVELS, graph=graphs, x=x, transfer_share=0.3), torch.randn(3, 6)
+    head = OntologyHead(6, TWO_LEVELS, graph=graphs, x=x, head=GCNLabelHead, transfer_share=0.3)
+    h = torch.randn(3, 6)
     assert_close(head.heads[1].x, x[FINE])
     coarse, fine = head.heads[0](h), head.heads[1](h)
     from_fine, from_coarse = head.up[0](fine.sigmoid()), head.down[0](coarse.sigmoid())
@@ -37,8 +38,8 @@ def test_transfers_chain_through_every_level(tax):
 
 @pytest.mark.parametrize("largest_dense", [0, 100], ids=["sparse", "dense"])
 def test_transfers_start_from_the_taxonomy(tax, monkeypatch, largest_dense):
-    monkeypatch.setattr("torch_onto.nn.ontology_head.MAX_DENSE_TRANSFER", largest_dense)
-    head, y = OntologyHead(6, tax), tax.encode(["cat", "car", "horse"])
+    monkeypatch.setattr("torch_onto.nn.levels.MAX_DENSE_TRANSFER", largest_dense)
+    head, y = OntologyHead(6, tax, transfer=True), tax.encode(["cat", "car", "horse"])
     top, middle = (y[:, level] for level in tax.levels[:2])
     assert_close(head.up[0](middle).sigmoid(), top, atol=0.02, rtol=0)
     possible = [[1, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 1]]  # Dog, cat, car, horse.
@@ -46,7 +47,7 @@ def test_transfers_start_from_the_taxonomy(tax, monkeypatch, largest_dense):
 
 
 def test_a_shallow_leaf_ignores_the_level_below(tax):
-    head = OntologyHead(6, tax)
+    head = OntologyHead(6, tax, transfer=True)
     head(torch.randn(3, 6))[:, tax.index("cat")].sum().backward()
     assert not head.up[1].weight.grad.any()
     assert head.down[0].weight.grad.any()
@@ -60,7 +61,9 @@ def test_without_transfers_each_level_is_direct(tax):
 
 
 def test_the_default_graph_reaches_every_child(tax):
-    edges = OntologyHead(6, tax).heads[0].adjacency.edge_index.T.tolist()
+    edges = (
+        OntologyHead(6, tax, x=torch.randn(8, 3)).heads[0].shared.adjacency.edge_index.T.tolist()
+    )
     assert all(edge in edges for edge in tax.edge_index.T.tolist())
 
 
@@ -121,6 +124,42 @@ def test_no_child_is_likelier_than_its_parent(tax, multi_label):
     parents, children = tax.edge_index
     assert (p[..., parents] >= p[..., children]).all()
     assert 0 <= p.min() <= p.max() <= 1
+
+
+def test_biases_start_from_the_known_frequencies(tax):
+    y = tax.encode(["cat", "cat", "car", "dog"], partial=True)
+    head = OntologyHead(6, tax, y=y)
+    expected = ((y == 1).sum(0) + 0.5) / ((y >= 0).sum(0) + 1)
+    for _ in range(2):
+        assert_close(head(torch.zeros(6)).sigmoid(), expected)
+        head.reset_parameters()
+
+
+def test_a_path_may_stop_at_an_inner_label(tax):
+    head, logits = OntologyHead(6, tax, multi_label=False, ends=["dog"]), torch.randn(1, 8)
+    paths = tax.encode([*(tax.labels[leaf] for leaf in tax.leaves), "dog"])
+    scores = logits @ paths.T
+    assert_close(head.probabilities(logits), scores.softmax(1) @ paths)
+    assert_close(head.loss(logits, paths[-1:]), -scores.log_softmax(1)[0, -1])
+    sure = head.probabilities(20 * paths - 10)
+    assert head.likeliest(sure).tolist() == [*tax.leaves, tax.index("dog")]
+
+
+def test_without_shared_edges_a_single_label_head_is_a_flat_softmax(tax):
+    head = OntologyHead(6, tax, multi_label=False, sharing=Taxonomy(tax.labels))
+    logits = torch.randn(3, 8)
+    assert_close(head.probabilities(logits)[:, tax.leaves], logits[:, tax.leaves].softmax(1))
+
+
+@pytest.mark.parametrize("options", [{}, {"x": torch.eye(8)}, {"transfer": False}])
+@pytest.mark.parametrize("in_channels", [6, -1])
+def test_the_default_head_opens_the_weights_of_a_gcn_head(tax, options, in_channels):
+    stored, h = OntologyHead(6, tax, head=GCNLabelHead, **options).eval(), torch.randn(3, 6)
+    head = OntologyHead(in_channels, tax, **options).eval()
+    with pytest.warns(UserWarning, match="head=GCNLabelHead"):
+        head.load_state_dict(stored.state_dict())
+    assert torch.equal(head(h), stored(h))
+    assert head.state_dict().keys() == stored.state_dict().keys()
 
 
 def test_bad_input(tax):

@@ -31,7 +31,7 @@ def build(seed=0):
 @pytest.mark.parametrize("precision", ["auto", "bfloat16"])
 def test_it_learns(update, precision):
     model, test = build(), samples(30)
-    recipe = replace(QUICK, epochs=15, update=update, precision=precision)
+    recipe = replace(QUICK, epochs=30, update=update, precision=precision)
     summary = fit(model, samples(), recipe=recipe).summary()
     assert summary["train/last_loss"] < summary["train/first_loss"]
     y = torch.stack([y for _, y in test])

@@ -1,42 +1,58 @@
 """Two real processes train as one does. This file is also the program that they run."""
 
-import subprocess
 import sys
 
 import torch
+from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.testing import assert_close
 
-from torch_onto import Classifier, LabelGraph, OntologyHead, Taxonomy
-from torch_onto.train import Recipe, fit, load_weights
+from torch_onto import Classifier, GCNLabelHead, LabelGraph, OntologyHead, Taxonomy
+from torch_onto.graph import count_cooccurrence
+from torch_onto.metrics import average_precision
+from torch_onto.train import Recipe, fit
+from torch_onto.train.processes import processes
+
+TAXONOMY = Taxonomy.from_dict({"animal": ["dog", "cat", "fox"], "vehicle": ["car"]})
 
 
-def build():
+def outcomes(process=0, count=1):
+    """For 19 samples, some with unknown targets, in batches of 8."""
     torch.manual_seed(0)
-    tax = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
-    y = tax.encode([["dog", "car"], ["cat"]] * 8)
-    head = OntologyHead(6, tax, graph=LabelGraph.per_level(tax, y), x=torch.randn(5, 4))
-    return Classifier(nn.Linear(3, 6), head), list(zip(torch.randn(16, 3), y, strict=True))
+    y = TAXONOMY.encode((["dog", "car", "animal", "cat", "car"] * 4)[:19], partial=True)
+    data, own = list(zip(torch.randn(19, 3), y, strict=True)), y[process::count]
+    graph = LabelGraph.from_cooccurrence(own, labels=TAXONOMY, sharded=True)
+    counts = count_cooccurrence(own, sharded=True).toarray()
+    found = {"counts": torch.from_numpy(counts), "graph": graph.to_dense()}
+    for name, options, update in [
+        ("default", {}, "joint"),
+        ("single", {"multi_label": False}, "joint"),
+        ("paper", {"graph": graph, "head": GCNLabelHead, "level_weights": [1, 3]}, "two-step"),
+    ]:
+        torch.manual_seed(0)
+        model = Classifier(nn.Linear(3, 6), OntologyHead(6, TAXONOMY, **options))
+        settings = {"optimizer": "sgd", "lr": 0.5, "update": update, "precision": "float32"}
+        recipe = Recipe(epochs=3, batch_size=8 // count, **settings)
+        history = fit(model, data, data[:7], recipe=recipe, score=score, progress=False)
+        grads = {f"grad {k}": p.grad for k, p in model.named_parameters() if p.grad is not None}
+        figures = {"figures": torch.tensor(history.losses + history.scores)}
+        everything = model.state_dict() | (grads if update == "joint" else {}) | figures
+        found |= {f"{name} {key}": value.cpu().contiguous() for key, value in everything.items()}
+    return found
 
 
-def train(batch_size, checkpoint=None):
-    model, data = build()
-    options = {"optimizer": "sgd", "lr": 0.5, "update": "two-step", "precision": "float32"}
-    recipe = Recipe(epochs=3, batch_size=batch_size, **options)
-    fit(model, data, data, recipe=recipe, checkpoint=checkpoint, progress=False)
-    return model.cpu()
+def score(probabilities, y):
+    return average_precision(probabilities, y).micro
 
 
-def test_two_processes_equal_one(tmp_path, cpu_environment):
-    path = tmp_path / "c.safetensors"
-    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [sys.executable, *launch, __file__, path]
-    subprocess.run(command, env=cpu_environment, check=True, timeout=300)
-    together, _ = build()
-    load_weights(together, path)
-    assert_close(together.state_dict(), train(batch_size=8).state_dict())
+def test_two_processes_equal_one(tmp_path, torchrun):
+    torchrun(__file__, tmp_path)
+    expected = outcomes()
+    for process in range(2):
+        assert_close(load_file(tmp_path / f"{process}.safetensors"), expected)
 
 
 if __name__ == "__main__":
-    train(batch_size=4, checkpoint=sys.argv[1])
+    state = processes()
+    found = outcomes(state.process_index, state.num_processes)
+    save_file(found, f"{sys.argv[1]}/{state.process_index}.safetensors")

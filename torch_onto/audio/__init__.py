@@ -2,8 +2,15 @@
 
 from .augment import SpectrogramAugment
 from .clips import AudioClips
-from .features import extract_features
+from .features import extract_features, stored_features
 from .loading import load_audio
 from .log_mel import LogMel
 
-__all__ = ["AudioClips", "LogMel", "SpectrogramAugment", "extract_features", "load_audio"]
+__all__ = [
+    "AudioClips",
+    "LogMel",
+    "SpectrogramAugment",
+    "extract_features",
+    "load_audio",
+    "stored_features",
+]

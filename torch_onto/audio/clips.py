@@ -1,8 +1,7 @@
 """Recordings of any length as windows of one length."""
 
-import math
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -40,11 +39,16 @@ class AudioClips(Dataset[tuple[Tensor, Tensor]]):
             )
         self.features, self.frames, self.padding = features, frames, padding
         self.y = torch.empty(len(features), 0) if y is None else y
-        self._windows = [
-            (recording, start)
-            for recording, values in enumerate(features)
-            for start in _starts(len(values), frames)
+        windows = [
+            (recording, start, min(start + frames, length))
+            for recording, length in enumerate(map(len, features))
+            for start in _starts(length, frames, np)
         ]
+        table = np.array(windows, dtype=np.int64).reshape(-1, 3)
+        #: Each window's recording.
+        self.owners = table[:, 0]
+        #: ``[windows, 2]``: each window's first frame, and the one after its last.
+        self.spans = table[:, 1:]
 
     def select(self, recordings: Iterable[int]) -> "AudioClips":
         """The windows of these recordings alone."""
@@ -59,17 +63,18 @@ class AudioClips(Dataset[tuple[Tensor, Tensor]]):
         """
         if len(scores) != len(self):
             raise ValueError(f"There are {len(self)} windows but {len(scores)} rows of scores.")
-        owners = torch.tensor([recording for recording, _ in self._windows], device=scores.device)
+        owners = torch.tensor(self.owners, device=scores.device)
         pooled = scores.new_zeros(len(self.features), scores.size(1))
         index = owners[:, None].expand_as(scores)
         return pooled.scatter_reduce(0, index, scores, reduce, include_self=False)
 
     def __len__(self) -> int:
-        return len(self._windows)
+        return len(self.owners)
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
-        recording, start = self._windows[index]
-        window = self.features[recording][start : start + self.frames]
+        recording, start = int(self.owners[index]), int(self.spans[index, 0])
+        # A copy, because a view of features on disk would keep their file open.
+        window = self.features[recording][start : start + self.frames].clone()
         missing = self.frames - len(window)
         if missing and self.padding == "repeat":
             window = window[torch.arange(self.frames) % len(window)]
@@ -78,5 +83,12 @@ class AudioClips(Dataset[tuple[Tensor, Tensor]]):
         return window, self.y[recording]
 
 
-def _starts(length: int, frames: int) -> list[int]:
-    return np.linspace(0, max(length - frames, 0), math.ceil(length / frames), dtype=int).tolist()
+def window_frames(length: int, frames: int) -> Tensor:
+    """``[windows, frames]``: the frames that :class:`AudioClips` takes, in a form that exports."""
+    return (_starts(length, frames, torch)[:, None] + torch.arange(frames)) % torch.full((), length)
+
+
+def _starts(length: int, frames: int, arrays: Any) -> Any:
+    # No branches, so that the length of an exported model's input stays free.
+    order = arrays.arange((length + frames - 1) // frames)
+    return order * (length - frames) // order[-1:].clip(1)

@@ -1,24 +1,33 @@
 """Features for many files, on all cores, with a cache on disk."""
 
 import hashlib
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pooch
 import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..io import StrPath, atomic_path
 from .loading import load_audio
-from .log_mel import LogMel
+from .log_mel import LogMel, Waveform
 
 CACHE_VERSION = 1
 """Raise it whenever the same file and settings would give other features."""
 
 _MOST_FAULTS_SHOWN = 10
+
+
+def default_cache() -> Path:
+    """Under ``TORCH_ONTO_CACHE``, or else in the user's cache folder."""
+    return Path(os.environ.get("TORCH_ONTO_CACHE") or pooch.os_cache("torch-onto"), "features")
 
 
 def extract_features(
@@ -33,14 +42,47 @@ def extract_features(
     ``cache`` is a folder. Entries are named by a hash of the file's bytes and of the settings, so
     none goes stale, and the folder can be shared or deleted at any time.
     """
+    settings = log_mel or LogMel()
+    if cache is None:
+        return _for_each(files, lambda path: _computed(path, settings), progress)
+    return _for_each(files, lambda path: _cached(path, settings, cache)[1], progress)
+
+
+def stored_features(
+    files: Iterable[StrPath],
+    log_mel: LogMel | Waveform | None = None,
+    *,
+    cache: StrPath,
+    progress: bool = True,
+) -> Sequence[Tensor]:
+    """As :func:`extract_features`, but each is read from ``cache`` when it is used.
+
+    So the features may be larger than memory.
+    """
+    settings = log_mel or LogMel()
+    return _OnDisk(_for_each(files, lambda path: _cached(path, settings, cache)[0], progress))
+
+
+@dataclass(frozen=True)
+class _OnDisk(Sequence[Any]):
+    entries: list[Path]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, index: Any) -> Any:
+        return torch.from_numpy(np.load(self.entries[index], mmap_mode="c", allow_pickle=False))
+
+
+def _for_each(files: Iterable[StrPath], job: Callable[[Path], Any], progress: bool) -> list[Any]:
     if isinstance(files, str):
         raise TypeError(f'files must be a list, such as ["{files}"], not one string.')
-    paths, settings = [Path(file) for file in files], log_mel or LogMel()
+    paths = [Path(file) for file in files]
     _refuse([f"{path} does not exist." for path in paths if not path.is_file()], len(paths))
 
-    def features_or_fault(path: Path) -> Tensor | str:
+    def features_or_fault(path: Path) -> Any:
         try:
-            return _features(path, settings, cache)
+            return job(path)
         except ValueError as error:
             return str(error)
 
@@ -59,22 +101,24 @@ def extract_features(
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
     _refuse([result for result in results if isinstance(result, str)], len(paths))
-    return [result for result in results if isinstance(result, Tensor)]
+    return results
 
 
-def _features(path: Path, log_mel: LogMel, cache: StrPath | None) -> Tensor:
-    if cache is None:
-        return log_mel(load_audio(path, log_mel.sample_rate))
+def _computed(path: Path, log_mel: LogMel | Waveform) -> Tensor:
+    return log_mel(load_audio(path, log_mel.sample_rate))
+
+
+def _cached(path: Path, log_mel: LogMel | Waveform, cache: StrPath) -> tuple[Path, Tensor]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(repr(log_mel).encode())
     entry = Path(cache) / f"v{CACHE_VERSION}" / f"{digest.hexdigest()}.npy"
     with suppress(FileNotFoundError, ValueError, EOFError):  # A damaged entry is computed again.
-        return torch.from_numpy(np.load(entry, allow_pickle=False))
-    features = _features(path, log_mel, None)
+        return entry, torch.from_numpy(np.load(entry, allow_pickle=False))
+    features = _computed(path, log_mel)
     with atomic_path(entry) as scratch:
         np.save(scratch, features.numpy())
-    return features
+    return entry, features
 
 
 def _refuse(faults: list[str], total: int) -> None:

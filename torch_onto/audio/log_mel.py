@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor
-from torchaudio.transforms import MelSpectrogram
+from torch import Tensor, nn
+from torchaudio.functional import melscale_fbanks
 
 SILENCE_DB = -100.0
-_FRAMES_PER_BLOCK = 4096
+_FRAMES_PER_BLOCK = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,33 +40,82 @@ class LogMel:
         samples = torch.as_tensor(waveform)
         if not samples.is_floating_point():
             raise ValueError(f"A waveform holds floats from -1 to 1, not {samples.dtype}.")
-        padded = torch.nn.functional.pad(samples.float(), [self.window // 2] * 2)
-        mel = self._mel if samples.is_cpu else self._new_mel().to(samples.device)
-        # In blocks, because the complex spectrum is 16 times the size of the result.
+        module = self._module if samples.is_cpu else self.as_module().to(samples.device)
+        padded = module.padded(samples.float())
+        # In blocks, which stay in the cache: the complex spectrum is 16 times the result's size.
         step = _FRAMES_PER_BLOCK * self.hop
         blocks = [
-            mel(padded[..., start : start + step - self.hop + self.window]).mT
+            module.decibels(padded[..., start : start + step - self.hop + self.window])
             for start in range(0, padded.size(-1) - self.window + 1, step)
         ]
-        return 10 * torch.cat(blocks, dim=-2).clamp(min=10 ** (SILENCE_DB / 10)).log10()
+        return torch.cat(blocks, dim=-2)
+
+    @property
+    def frame_rate(self) -> float:
+        return self.sample_rate / self.hop
 
     def frames(self, seconds: float) -> int:
         """The number of frames in a recording of this length."""
         return 1 + math.ceil(seconds * self.sample_rate) // self.hop
 
-    @cached_property
-    def _mel(self) -> MelSpectrogram:
-        return self._new_mel()
+    def as_module(self) -> "LogMelModule":
+        """The same features as a layer, to export with a model."""
+        return LogMelModule(self)
 
-    def _new_mel(self) -> MelSpectrogram:
-        return MelSpectrogram(
-            self.sample_rate,
-            n_fft=self.window,
-            hop_length=self.hop,
-            f_min=self.low_hz,
-            f_max=self.high_hz,
-            n_mels=self.bands,
-            center=False,
-            norm="slaney",
-            mel_scale="slaney",
-        ).float()
+    @cached_property
+    def _module(self) -> "LogMelModule":
+        return self.as_module()
+
+
+class LogMelModule(nn.Module):
+    """``[..., samples]`` to ``[..., frames, bands]``."""
+
+    window: Tensor
+    filters: Tensor
+
+    def __init__(self, settings: LogMel) -> None:
+        super().__init__()
+        self.hop, bins = settings.hop, settings.window // 2 + 1
+        edges = (settings.low_hz, settings.high_hz)
+        filters = melscale_fbanks(
+            bins, *edges, settings.bands, settings.sample_rate, *["slaney"] * 2
+        )
+        self.register_buffer("window", torch.hann_window(settings.window, dtype=torch.float32))
+        self.register_buffer("filters", filters.float())
+
+    def forward(self, waveform: Tensor) -> Tensor:
+        return self.decibels(self.padded(waveform))
+
+    def padded(self, waveform: Tensor) -> Tensor:
+        return nn.functional.pad(waveform, [len(self.window) // 2] * 2)
+
+    def decibels(self, padded: Tensor) -> Tensor:
+        size = len(self.window)
+        if torch.compiler.is_exporting():  # ONNX Runtime's own transform is slow and imprecise.
+            angles = torch.outer(torch.arange(len(self.filters)), torch.arange(size)) % size
+            angles = angles * (2 * math.pi / size)
+            basis = torch.cat([angles.cos(), angles.sin()]) * self.window
+            parts = nn.functional.conv1d(padded[:, None], basis[:, None], stride=self.hop)
+            real, imaginary = parts.mT.chunk(2, -1)
+        else:
+            spectrum = torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window)
+            real, imaginary = spectrum.real, spectrum.imag
+        power = torch.addcmul(real * real, imaginary, imaginary)
+        return 10 * (power @ self.filters).clamp(min=10 ** (SILENCE_DB / 10)).log10()
+
+
+@dataclass(frozen=True)
+class Waveform:
+    """In place of :class:`LogMel`, for an encoder that computes its own features."""
+
+    sample_rate: int
+
+    def __call__(self, waveform: Any) -> Tensor:
+        return torch.as_tensor(waveform)[..., None]
+
+    @property
+    def frame_rate(self) -> float:
+        return self.sample_rate
+
+    def frames(self, seconds: float) -> int:
+        return math.ceil(seconds * self.sample_rate)

@@ -1,5 +1,6 @@
 """How often labels occur together."""
 
+import os
 from collections.abc import Iterator
 from functools import reduce
 from itertools import pairwise
@@ -8,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+import torch
+from torch import distributed
 
 from .targets import Labels, present_batches
 
@@ -17,7 +20,9 @@ _PAIRS_PER_PART = 2**22
 _DENSE_FROM_DENSITY = 0.05
 
 
-def count_cooccurrence(y: Any, *, labels: Labels | None = None) -> sp.csr_array:
+def count_cooccurrence(
+    y: Any, *, labels: Labels | None = None, sharded: bool = False
+) -> sp.csr_array:
     """Count exactly the samples that have both label i and label j.
 
     The diagonal holds each label's own count. An unknown target (-1 or NaN) is not counted.
@@ -26,13 +31,15 @@ def count_cooccurrence(y: Any, *, labels: Labels | None = None) -> sp.csr_array:
         y: ``[samples, labels]`` as a tensor, array, data frame or sparse matrix; or each sample's
             label names; or an iterable of batches of any of these.
         labels: The columns. Needed for names; a :class:`Taxonomy` also adds their ancestors.
+        sharded: Each process of ``torch.distributed`` passes its own samples, and all get the sum.
 
     Example:
         >>> count_cooccurrence([[1, 1], [0, 1]]).toarray()
         array([[1, 1],
                [1, 2]])
     """
-    return reduce(add, counts_in_parts(y, labels)).tocsr()
+    counts = reduce(add, counts_in_parts(y, labels)).tocsr()
+    return _summed_over_processes(counts) if sharded else counts
 
 
 def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[sp.sparray]:
@@ -52,6 +59,25 @@ def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[sp.sparray]:
         raise ValueError("There are no samples to count. Was the iterator already used up?")
     for part in _row_parts(held, earlier):
         yield part.T
+
+
+def _summed_over_processes(counts: sp.csr_array) -> sp.csr_array:
+    if not (distributed.is_available() and distributed.is_initialized()):
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise ValueError("sharded=True needs the process group. Call init_process_group first.")
+        return counts
+    entries = counts.tocoo()
+    device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+    own = torch.tensor(np.array([entries.data, *entries.coords]), device=device)
+    longest = torch.tensor(own.size(1), device=device)
+    distributed.all_reduce(longest, distributed.ReduceOp.MAX)
+    own = torch.nn.functional.pad(own, (0, int(longest) - own.size(1)))  # With counts of 0.
+    parts = [torch.empty_like(own) for _ in range(distributed.get_world_size())]
+    distributed.all_gather(parts, own)
+    values, rows, columns = torch.cat(parts, 1).cpu().numpy()
+    total = sp.csr_array((values, (rows, columns)), shape=counts.shape)
+    total.eliminate_zeros()
+    return total
 
 
 def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Iterator[sp.csr_array]:

@@ -15,7 +15,7 @@ from torch_geometric.data import Data
 from .._arrays import to_numpy
 from ..taxonomy import Taxonomy
 from . import steps
-from .counting import counts_in_parts
+from .counting import count_cooccurrence, counts_in_parts
 from .targets import Labels, as_taxonomy, own_labels
 
 Form = Literal["paper", "ml-gcn"]
@@ -80,14 +80,16 @@ class LabelGraph:
         p: float | None = None,
         form: Form = "paper",
         labels: Labels | None = None,
+        sharded: bool = False,
     ) -> LabelGraph:
         """Let label i receive from j when at least ``tau`` of j's samples also have i.
 
-        ``y`` is anything that :func:`count_cooccurrence` takes: pass training targets only.
+        ``y`` and ``sharded`` are as for :func:`count_cooccurrence`: pass training targets only.
         Without ``labels``, a list of label names is put in sorted order.
         """
-        labels = own_labels(y) if labels is None else labels
-        return cls.from_adjacency(_frequent_pairs(y, labels, tau), p=p, form=form, labels=labels)
+        labels = own_labels(y) if labels is None and not sharded else labels
+        adjacency = _frequent_pairs(y, labels, tau, sharded)
+        return cls.from_adjacency(adjacency, p=p, form=form, labels=labels)
 
     @classmethod
     def from_taxonomy(
@@ -217,8 +219,11 @@ class LabelGraph:
         return f"LabelGraph(labels={len(self)}, edges={self.num_edges})"
 
 
-def _frequent_pairs(y: Any, labels: Labels | None, tau: float) -> sp.csr_array:
-    parts = map(steps.conditional_probability, counts_in_parts(y, labels))
+def _frequent_pairs(
+    y: Any, labels: Labels | None, tau: float, sharded: bool = False
+) -> sp.csr_array:
+    counts = [count_cooccurrence(y, labels=labels, sharded=True)] if sharded else None
+    parts = map(steps.conditional_probability, counts or counts_in_parts(y, labels))
     return reduce(add, (steps.binarize(part, tau) for part in parts))
 
 

@@ -7,13 +7,14 @@ import lzma
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 StrPath = str | os.PathLike[str]
 
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
 _PIECE = 2**20
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -48,6 +49,11 @@ def read_text(path: StrPath, *, limit: int | None = None) -> str:
     return "".join(pieces)
 
 
+def read_lines(path: StrPath) -> list[str]:
+    """The lines that are not blank, without the spaces around them."""
+    return list(filter(None, map(str.strip, read_text(path).splitlines())))
+
+
 def refuse_over(size: int, limit: int | None, path: StrPath) -> None:
     if limit is not None and size > limit:
         raise ValueError(
@@ -69,6 +75,20 @@ def visible_files(folder: StrPath) -> list[Path]:
         folders[:] = [name for name in folders if not _is_hidden(name)]
         files += [Path(parent, name) for name in names if not _is_hidden(name)]
     return sorted(files)
+
+
+def files_under(paths: Iterable[StrPath], suffixes: Iterable[str]) -> list[Path]:
+    """The files among ``paths``, and those with one of ``suffixes`` in its folders."""
+    wanted, files = tuple(map(str.lower, suffixes)), []
+    for path in map(Path, paths):
+        if not path.is_dir():
+            files.append(path)
+            continue
+        found = [file for file in visible_files(path) if file.name.lower().endswith(wanted)]
+        if not found:
+            raise ValueError(f"{path} has no files that end in {', '.join(wanted)}.")
+        files += found
+    return files
 
 
 def _is_hidden(name: str) -> bool:

@@ -56,7 +56,8 @@ class LightCnn(nn.Module):
         self, channels: Sequence[int] = (16, 32, 64, 128, 256), dropout: float = 0.1
     ) -> None:
         super().__init__()
-        self.out_channels, self._min_frames = channels[-1], 2 ** len(channels)
+        self.channels, self.out_channels = list(channels), channels[-1]
+        self._min_frames = 2 ** len(channels)
         layers: list[nn.Module] = [nn.BatchNorm2d(2, affine=False)]
         for depth, (before, after) in enumerate(pairwise([2, *channels]), start=1):
             conv, *rest = _conv_unit(before, after, stride=(2, 1) if depth == 1 else (1, 1))

@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from .loss import at_least_float32, masked_bce
+from .loss import at_least_float32, known_mass, masked_bce
 
 
 class Classifier(nn.Module):
@@ -23,6 +23,10 @@ class Classifier(nn.Module):
 
     def loss(self, logits: Tensor, y: Tensor) -> Tensor:
         return getattr(self.head, "loss", masked_bce)(logits, y)
+
+    def loss_mass(self, y: Tensor) -> Tensor:
+        """What :meth:`loss` divides its sum by."""
+        return getattr(self.head, "loss_mass", known_mass)(y)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return getattr(self.head, "probabilities", Tensor.sigmoid)(at_least_float32(logits))

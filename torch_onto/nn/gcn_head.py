@@ -84,7 +84,7 @@ class GCNLabelHead(nn.Module):
         self.adjacency = SparseMatrix(graph.to_scipy())
         bind_labels(self, graph.labels)
 
-        self._random_x = x is None
+        self.learns_x_from_nothing = x is None
         if x is None:
             features = torch.empty(len(graph), x_channels)
         else:
@@ -115,7 +115,7 @@ class GCNLabelHead(nn.Module):
     @torch.no_grad()
     def reset_parameters(self) -> None:
         """Start again. Without ``final_act``, the weights are about as large as ``nn.Linear``'s."""
-        if self._random_x:
+        if self.learns_x_from_nothing:
             self.x.normal_(std=self.x.size(1) ** -0.5)
         if self.bias is not None:
             self.bias.zero_()

@@ -1,12 +1,16 @@
 """What a taxonomy's logits mean: many labels for each sample, or exactly one leaf."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
 from .._arrays import split_targets
 from ..taxonomy import Taxonomy
-from .loss import at_least_float32, check_same_shape, masked_bce
+from .loss import at_least_float32, check_same_shape, known_mass, masked_bce
+from .pooling import ParentPooling
 from .sparse import SparseMatrix
 
 
@@ -27,8 +31,14 @@ class MultiLabel(nn.Module):
     def within_level(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
 
-    def probabilities(self, logits: Tensor) -> Tensor:
+    def pooled(self, logits: Tensor, pooling: ParentPooling) -> Tensor:
+        return pooling(logits)
+
+    def probabilities(self, logits: Tensor, pooling: ParentPooling | None) -> Tensor:
         return self.taxonomy.coherent(at_least_float32(logits).sigmoid())
+
+    def mass(self, y: Tensor) -> Tensor:
+        return known_mass(y, self.weight)
 
     def loss(self, logits: Tensor, y: Tensor) -> Tensor:
         return masked_bce(logits, y, weight=self.weight)
@@ -42,22 +52,35 @@ class SingleLabel(nn.Module):
     """
 
     leaves: Tensor
+    last_labels: Tensor
 
-    def __init__(self, taxonomy: Taxonomy, level_weights: list[float] | None) -> None:
+    def __init__(self, taxonomy: Taxonomy, ends: Sequence[str], sharing: Taxonomy | None) -> None:
         super().__init__()
-        if level_weights is not None:
-            raise ValueError("A single-label head has one loss. Leave level_weights out.")
         self.taxonomy = taxonomy
-        paths = taxonomy.outcomes()
+        paths = sp.vstack([taxonomy.outcomes(), taxonomy.encode_sparse(ends)], format="csr")
+        last = paths.multiply(taxonomy.depths + 1).tocsr().argmax(axis=1)
         self.sum_paths, self.sum_leaves = SparseMatrix(paths), SparseMatrix(paths.T)
+        self.sum_shared = None
+        if sharing is not None:
+            self.sum_shared = SparseMatrix(sharing.encode_sparse(np.array(sharing.labels)[last]))
         self.register_buffer("leaves", torch.tensor(taxonomy.leaves))
+        self.register_buffer("last_labels", torch.from_numpy(last), persistent=False)
 
     def within_level(self, logits: Tensor) -> Tensor:
         return logits.softmax(-1)
 
-    def probabilities(self, logits: Tensor) -> Tensor:
-        totals = self.sum_leaves(self._leaf_scores(logits).softmax(0))
-        return totals.T.clamp(max=1).reshape(logits.shape)
+    def pooled(self, logits: Tensor, pooling: ParentPooling) -> Tensor:
+        return logits  # They are steps on a path. Pooling waits for the probabilities.
+
+    def probabilities(self, logits: Tensor, pooling: ParentPooling | None) -> Tensor:
+        scores = self._leaf_scores(logits)
+        change = None if pooling is None else pooling.log_ratio(lambda: self._totals(scores))
+        if change is not None:
+            scores = scores + change.T.index_select(0, self.last_labels)
+        return self._totals(scores).reshape(logits.shape)
+
+    def mass(self, y: Tensor) -> Tensor:
+        return split_targets(y)[1].any(-1).sum()
 
     def loss(self, logits: Tensor, y: Tensor) -> Tensor:
         """Minus the log of the probability of the leaves that the targets allow."""
@@ -74,7 +97,11 @@ class SingleLabel(nn.Module):
         return losses.sum() / known.any(0).sum().clamp(min=1)
 
     def _leaf_scores(self, logits: Tensor) -> Tensor:
-        return self.sum_paths(at_least_float32(logits).reshape(-1, logits.size(-1)).T)
+        steps = at_least_float32(logits).reshape(-1, logits.size(-1)).T
+        return self.sum_paths(steps) if self.sum_shared is None else self.sum_shared(steps)
+
+    def _totals(self, scores: Tensor) -> Tensor:
+        return self.sum_leaves(scores.softmax(0)).T.clamp(max=1)
 
     def _check_possible(self, allowed: Tensor, present: Tensor) -> None:
         for sample in (~allowed.any(0)).nonzero()[:1, 0].tolist():

@@ -27,6 +27,12 @@ def masked_bce(logits: Tensor, y: Tensor, *, weight: Tensor | None = None) -> Te
     return total / torch.where(count > 0, count, 1)
 
 
+def known_mass(y: Tensor, weight: Tensor | None = None) -> Tensor:
+    """What :func:`masked_bce` divides by, and so how much a batch counts beside another."""
+    known = split_targets(y)[1]
+    return known.sum() if weight is None else (known * weight).sum()
+
+
 def check_same_shape(logits: Tensor, y: Tensor) -> None:
     if logits.shape != y.shape:
         raise ValueError(

@@ -1,7 +1,8 @@
-"""Label heads and transfers for every level of a taxonomy."""
+"""A classifier head over a whole taxonomy."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -9,35 +10,46 @@ from torch import Tensor, nn
 
 from ..graph import LabelGraph
 from ..taxonomy import Taxonomy
-from .alignment import Features, aligned_features, bind_labels, check_same_labels
+from .alignment import Features, bind_labels
 from .gcn_head import GCNLabelHead
+from .label_heads import Graphs, HeadFactory, label_heads
+from .label_linear import LabelLinear
+from .levels import blend_weights, edges_between_levels, start_from_edges, transfer_pair
 from .likelihood import MultiLabel, SingleLabel
-from .transfer import OntologyTransfer
+from .pooling import ParentPooling, count_positives
 
-HeadFactory = Callable[[int, LabelGraph, Tensor | None], nn.Module]
+Transfer = bool | Literal["fixed"]
 
-MAX_DENSE_TRANSFER = 2**14
-"""Levels with more pairs of labels than this transfer along taxonomy edges only."""
-_SURE_LOGIT = 4.0
+DEFAULT_POOLING = 0.25
+_TRANSFER_SHARE = 0.25
 
 
 class OntologyHead(nn.Module):
     """A drop-in for ``nn.Linear(in_channels, len(taxonomy))`` that knows the hierarchy.
 
-    Each label is predicted directly from the input, and by transfer from the levels next to its
-    own. ``head(h)`` blends the two; ``head(h, level=k)`` is one of the paper's training steps.
+    Each label has its own weights, and a bias that starts from its frequency. In evaluation mode,
+    labels with few examples borrow from their parents (:class:`~torch_onto.nn.ParentPooling`).
+    With ``head=``, it is the paper's assembly instead: that module on each graph, blended with
+    learned transfers between levels.
 
     Args:
         in_channels: The input's width, or -1 to take it from the first input.
         taxonomy: The labels. Level 0 holds its roots.
-        graph: One graph over all labels (by default the taxonomy's edges, both ways), or a list
-            with one for each level, as from :meth:`LabelGraph.per_level`.
-        x: Features of all labels, as for :class:`GCNLabelHead`. Without them, learned.
-        head: Builds the module for one graph, as ``head(in_channels, graph, x)``.
-        transfer: Put an :class:`OntologyTransfer` each way between neighbouring levels.
-        transfer_share: The transfers' share of the blended logits.
-        multi_label: Whether a sample has any number of labels, or exactly one leaf.
+        y: The training targets, for each label's count. Without them, :meth:`loss` counts.
+        pooling: How many examples a parent's opinion is worth. By default 0.25.
+        multi_label: Whether a sample has any number of labels, or lies on exactly one path.
+        ends: The inner labels at which such a path may stop, as it does at a leaf.
+        graph: One graph over all labels, or one for each level as from
+            :meth:`LabelGraph.per_level`. With it or ``x``, a GCN's term joins the labels' own.
+        x: Features of all labels, as for :class:`GCNLabelHead`.
+        head: ``head(in_channels, graph, x)`` builds the module for one graph, which by default is
+            the taxonomy's edges both ways. Or a list of built modules: one, or one for each level.
+        transfer: ``True`` learns an :class:`OntologyTransfer` each way between levels. ``"fixed"``
+            takes them from the taxonomy, for ``level=`` alone.
+        transfer_share: The learned transfers' share of the logits. By default 0.25.
         level_weights: The weight of each level's mean loss. By default every label counts equally.
+        sharing: The same labels with other edges, along which they share instead. The taxonomy
+            still constrains the probabilities. :func:`~torch_onto.compare` uses it for controls.
 
     Shapes:
         ``[..., in_channels]`` to logits ``[..., len(taxonomy)]``.
@@ -63,49 +75,41 @@ class OntologyHead(nn.Module):
         in_channels: int,
         taxonomy: Taxonomy,
         *,
-        graph: LabelGraph | Sequence[LabelGraph] | None = None,
-        x: Features | None = None,
-        head: HeadFactory = GCNLabelHead,
-        transfer: bool = True,
-        transfer_share: float = 0.25,
+        y: Any = None,
+        pooling: float | None = None,
         multi_label: bool = True,
+        ends: Sequence[str] = (),
+        graph: Graphs | None = None,
+        x: Features | None = None,
+        head: HeadFactory | Sequence[nn.Module] | None = None,
+        transfer: Transfer | None = None,
+        transfer_share: float | None = None,
         level_weights: Sequence[float] | None = None,
+        sharing: Taxonomy | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(taxonomy, Taxonomy):
             raise TypeError(f"taxonomy must be a Taxonomy, but is a {type(taxonomy).__name__}.")
-        if not 0 <= transfer_share < 1:
-            raise ValueError(f"transfer_share must be from 0 to below 1, but is {transfer_share}.")
-        levels = taxonomy.levels
+        if sharing is not None and sharing.labels != taxonomy.labels:
+            raise ValueError("sharing must have the taxonomy's labels, in the same order.")
         self.taxonomy, self.out_channels, self._in_channels = taxonomy, len(taxonomy), in_channels
-        self.level_sizes = [len(level) for level in levels]
+        self.multi_label, self.ends, self.sharing = multi_label, list(ends), sharing
+        self.level_weights = None if level_weights is None else list(map(float, level_weights))
+        self.level_sizes = np.bincount(taxonomy.depths).tolist()
         bind_labels(self, taxonomy.labels)
-        self.register_buffer("by_level", torch.from_numpy(np.concatenate(levels)))
+        self.register_buffer("by_level", torch.from_numpy(taxonomy.depths.argsort(kind="stable")))
         self.register_buffer("by_label", self.by_level.argsort())
 
-        if x is not None:
-            x = aligned_features(x, len(taxonomy), taxonomy.labels, taxonomy.names)
-        self.heads = nn.ModuleList(
-            head(in_channels, part, None if x is None else x[columns])
-            for part, columns in _graphs_with_columns(graph, taxonomy)
-        )
-
-        edges = _edges_between_levels(taxonomy, self.by_label.numpy()) if transfer else []
-        sizes = self.level_sizes
-        self.down = nn.ModuleList(_transfer(sizes[k], sizes[k + 1], e) for k, e in enumerate(edges))
-        self.up = nn.ModuleList(
-            _transfer(sizes[k + 1], sizes[k], e.flip(0)) for k, e in enumerate(edges)
-        )
-        self._level_edges = edges
-        self._reset_transfers()
-        self.register_buffer("blend", _blend_weights(sizes, edges, transfer_share))
-
-        weights = None if level_weights is None else list(level_weights)
-        if weights and not (len(weights) == len(levels) and min(weights) >= 0 < sum(weights)):
-            raise ValueError(
-                f"level_weights needs {len(levels)} weights, none negative, but is {weights}."
-            )
-        self.likelihood = (MultiLabel if multi_label else SingleLabel)(taxonomy, weights)
+        self.heads = nn.ModuleList(label_heads(in_channels, taxonomy, graph, x, head))
+        if transfer is None:
+            transfer = "fixed" if head is None and transfer_share is None else True
+        self._add_transfers(transfer, _TRANSFER_SHARE if transfer_share is None else transfer_share)
+        self.likelihood = self._new_likelihood()
+        if pooling is None and head is None:
+            pooling = DEFAULT_POOLING
+        self.pooling = None if pooling is None else ParentPooling(sharing or taxonomy, pooling)
+        self._priors = self._label_priors(y) if head is None or y is not None else None
+        self._start_from_priors()
 
     @property
     def in_channels(self) -> int:
@@ -119,7 +123,10 @@ class OntologyHead(nn.Module):
     def reset_parameters(self) -> None:
         for head in self.heads:
             head.reset_parameters()
+        self._start_from_priors()
         self._reset_transfers()
+        if self.pooling is not None:
+            self.pooling.counts *= self.pooling.is_exact
 
     def forward(self, h: Tensor, *, level: int | None = None) -> Tensor:
         """Logits for every label.
@@ -131,34 +138,100 @@ class OntologyHead(nn.Module):
             raise ValueError(
                 f"level must be from 0 (the roots) to {len(self.level_sizes) - 1}, but is {level}."
             )
-        if not self.down and len(self.heads) == 1:
-            return self.heads[0](h)
         if level is not None and self.down:
-            logits = self._outward_from(level, h)
+            return self._outward_from(level, h).index_select(-1, self.by_label)
+        if self.transfer is True and self.down:
+            logits = self._blended(h).index_select(-1, self.by_label)
+        elif len(self.heads) == 1:
+            logits = self.heads[0](h)
         else:
-            logits = self._blended(h)
-        return logits.index_select(-1, self.by_label)
+            logits = self._direct(h).index_select(-1, self.by_label)
+        if self.training or self.pooling is None:
+            return logits
+        return self.likelihood.pooled(logits, self.pooling)
 
     def loss(self, logits: Tensor, y: Tensor) -> Tensor:
-        """The mean loss against targets from :meth:`Taxonomy.encode`. -1 and NaN are unknown."""
+        """The mean loss against targets from :meth:`Taxonomy.encode`. -1 and NaN are unknown.
+
+        Where the logits need gradients, it also counts each label's examples for the pooling.
+        """
         self.taxonomy.check_width(logits.shape, "logits")
-        return self.likelihood.loss(logits, torch.as_tensor(y, device=logits.device).to_dense())
+        y = torch.as_tensor(y, device=logits.device).to_dense()
+        loss = self.likelihood.loss(logits, y)
+        if self.pooling is not None and logits.requires_grad:
+            self.pooling.count(count_positives(y))
+        return loss
+
+    def loss_mass(self, y: Tensor) -> Tensor:
+        """What :meth:`loss` divides its sum by."""
+        return self.likelihood.mass(y)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         """Turn logits into probabilities in which no label is likelier than its parent."""
         self.taxonomy.check_width(logits.shape, "logits")
-        return self.likelihood.probabilities(logits)
+        return self.likelihood.probabilities(logits, None if self.training else self.pooling)
+
+    def likeliest(self, probabilities: Tensor) -> Tensor:
+        """Each sample's one best answer, as a column: the label likeliest to be its last."""
+        parents, children = torch.as_tensor(self.taxonomy.edge_index, device=probabilities.device)
+        below = probabilities.index_select(-1, children)
+        return probabilities.index_add(-1, parents, below, alpha=-1).argmax(-1)
+
+    def _new_likelihood(self) -> MultiLabel | SingleLabel:
+        weights, count = self.level_weights, len(self.level_sizes)
+        if weights and not (len(weights) == count and min(weights) >= 0 < sum(weights)):
+            raise ValueError(
+                f"level_weights needs {count} weights, none negative, but is {weights}."
+            )
+        if self.multi_label:
+            return MultiLabel(self.taxonomy, weights)
+        if weights is not None:
+            raise ValueError("A single-label head has one loss. Leave level_weights out.")
+        return SingleLabel(self.taxonomy, self.ends, self.sharing)
+
+    def _label_priors(self, y: Any) -> np.ndarray:
+        """Each label's frequency. Without targets, a sample has about one label on each level."""
+        if y is None:
+            return 1 / np.array(self.level_sizes).clip(2)[self.taxonomy.depths]
+        targets = self.taxonomy.complete(y)
+        positives, unknown = (targets == 1).sum(axis=0), (targets < 0).sum(axis=0)
+        if self.pooling is not None:
+            self.pooling.set_counts(torch.from_numpy(positives))
+        return (positives + 0.5) / (targets.shape[0] - unknown + 1)
+
+    @torch.no_grad()
+    def _start_from_priors(self) -> None:
+        if self._priors is None or not self.multi_label:
+            return
+        logits = torch.from_numpy(self._priors).logit()
+        groups: list[Any] = [slice(None)] if len(self.heads) == 1 else self.taxonomy.levels
+        for head, columns in zip(self.heads, groups, strict=True):
+            bias = getattr(head, "bias", None)
+            if bias is not None and not nn.parameter.is_lazy(bias):
+                bias.copy_(logits[columns])
+
+    def _add_transfers(self, transfer: Transfer, share: float) -> None:
+        if transfer not in (True, False, "fixed"):
+            raise ValueError(f'transfer must be True, False or "fixed", but is {transfer!r}.')
+        if not 0 <= share < 1:
+            raise ValueError(f"transfer_share must be from 0 to below 1, but is {share}.")
+        self.transfer: Transfer = "fixed" if transfer == "fixed" else bool(transfer)
+        edges, sizes = edges_between_levels(self.taxonomy) if transfer else [], self.level_sizes
+        pairs = [
+            transfer_pair(sizes[k], sizes[k + 1], own, dense=self.transfer is True)
+            for k, own in enumerate(edges)
+        ]
+        self.down, self.up = (nn.ModuleList(pair[side] for pair in pairs) for side in (0, 1))
+        self._level_edges = edges
+        self._reset_transfers()
+        for layer in [*self.down, *self.up] if transfer == "fixed" else ():
+            layer.fix()
+        self.register_buffer("blend", blend_weights(sizes, edges, share))
 
     def _reset_transfers(self) -> None:
-        # They start out knowing the taxonomy. One sure child makes its parents all but sure; sure
-        # parents leave a child at even odds, and absent ones rule it out. Where a child is any one
-        # of its parents, one of them is enough for it, and it says less about each.
-        is_any = self.taxonomy.multi_parent == "any"
+        is_any, fixed = self.taxonomy.multi_parent == "any", self.transfer == "fixed"
         for edges, down, up in zip(self._level_edges, self.down, self.up, strict=True):
-            whole = torch.tensor(_SURE_LOGIT * 2)
-            shared = whole / edges[1].bincount()[edges[1]]
-            down.reset_to_edges(edges, whole if is_any else shared, -_SURE_LOGIT * 2)
-            up.reset_to_edges(edges.flip(0), shared if is_any else whole, -_SURE_LOGIT)
+            start_from_edges(down, up, edges, is_any=is_any, fixed=fixed)
 
     def _direct(self, h: Tensor) -> Tensor:
         if len(self.heads) == 1:
@@ -167,8 +240,6 @@ class OntologyHead(nn.Module):
 
     def _blended(self, h: Tensor) -> Tensor:
         direct = self._direct(h)
-        if not self.down:
-            return direct
         parts = direct.split(self.level_sizes, dim=-1)
         inputs = [self.likelihood.within_level(part) for part in parts]
         # The first level has nothing above it and the last nothing below: their weight is 0.
@@ -191,74 +262,29 @@ class OntologyHead(nn.Module):
             parts.append(down(self.likelihood.within_level(parts[-1])))
         return torch.cat(parts, dim=-1)
 
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        if isinstance(self.heads[0], LabelLinear) and f"{prefix}heads.0.x" in state:
+            self._become_gcn(transfer=f"{prefix}down.0.bias" in state)
+        super()._load_from_state_dict(state, prefix, *args)
+
+    def _become_gcn(self, *, transfer: bool) -> None:
+        """Weights that were stored from ``head=GCNLabelHead`` open in the default head too."""
+        warnings.warn(
+            "These weights are from OntologyHead(..., head=GCNLabelHead), so the head becomes one. "
+            "Build any optimizer after loading them, or pass that argument.",
+            stacklevel=2,
+        )
+        like, graph = self.heads[0].bias, LabelGraph.from_taxonomy(self.taxonomy)
+        for index, part in enumerate(self.heads):
+            self.heads[index] = part.shared or GCNLabelHead(self.in_channels, graph, bias=False)
+            self.heads[index].bias = part.bias
+        self.pooling = self._priors = None
+        self._add_transfers(transfer, _TRANSFER_SHARE)
+        self.to(like).train(self.training)
+
     def __repr__(self) -> str:
+        pooling = None if self.pooling is None else self.pooling.strength
         return (
             f"{type(self).__name__}({self.in_channels}, {self.out_channels}, "
-            f"levels={len(self.level_sizes)}, graphs={len(self.heads)}, transfer={bool(self.down)})"
+            f"levels={len(self.level_sizes)}, {pooling=}, transfer={self.transfer!r})"
         )
-
-
-def paper_head(in_channels: int, graph: LabelGraph, x: Tensor | None) -> GCNLabelHead:
-    """For ``OntologyHead(head=...)``: the paper's GCN, which ends in a sigmoid and has no bias."""
-    return GCNLabelHead(in_channels, graph, x, final_act="sigmoid", bias=False)
-
-
-def linear_head(in_channels: int, graph: LabelGraph, x: Tensor | None) -> nn.Linear:
-    """For ``OntologyHead(head=...)``: the baseline, which ignores the graph."""
-    return nn.LazyLinear(len(graph)) if in_channels == -1 else nn.Linear(in_channels, len(graph))
-
-
-def _graphs_with_columns(
-    graph: LabelGraph | Sequence[LabelGraph] | None, taxonomy: Taxonomy
-) -> list[tuple[LabelGraph, list[int]]]:
-    graph = LabelGraph.from_taxonomy(taxonomy) if graph is None else graph
-    if isinstance(graph, LabelGraph):
-        graphs, groups = [graph], [list(range(len(taxonomy)))]
-    elif isinstance(graph, Sequence) and all(isinstance(part, LabelGraph) for part in graph):
-        graphs, groups = list(graph), taxonomy.levels
-    else:
-        raise TypeError(
-            f"graph must be a LabelGraph or a list of them, not {type(graph).__name__}."
-        )
-    found, expected = [len(part) for part in graphs], [len(group) for group in groups]
-    if found != expected:
-        raise ValueError(
-            f"The taxonomy needs graphs of {expected} labels, but they have {found}. Build one "
-            "with labels=taxonomy, or one for each level with LabelGraph.per_level."
-        )
-    labels = taxonomy.labels
-    for part, group in zip(graphs, groups, strict=True):
-        if part.labels is not None:
-            check_same_labels(part.labels, [labels[column] for column in group], "the graph")
-    return list(zip(graphs, groups, strict=True))
-
-
-def _edges_between_levels(taxonomy: Taxonomy, rank: np.ndarray) -> list[Tensor]:
-    """For each level but the last, its edges to the next, as positions within the two levels."""
-    sizes = np.bincount(taxonomy.depths)
-    position = rank - (sizes.cumsum() - sizes)[taxonomy.depths]
-    upper, lower = taxonomy.depths[taxonomy.edge_index]
-    return [
-        torch.from_numpy(position[taxonomy.edge_index[:, (upper == level) & (lower == level + 1)]])
-        for level in range(len(sizes) - 1)
-    ]
-
-
-def _transfer(in_channels: int, out_channels: int, edge_index: Tensor) -> OntologyTransfer:
-    dense = in_channels * out_channels <= MAX_DENSE_TRANSFER
-    return OntologyTransfer(in_channels, out_channels, edge_index=None if dense else edge_index)
-
-
-def _blend_weights(sizes: list[int], edges: list[Tensor], share: float) -> Tensor:
-    """``[3, labels]``: the weights of the direct logit, and of the transfers from above and below.
-
-    A label blends only with the levels that it has an edge to: a shallow leaf learns nothing from
-    the level below it.
-    """
-    linked = torch.zeros(2, sum(sizes))
-    by_level = linked.split(sizes, dim=1)
-    for level, (parents, children) in enumerate(edges):
-        by_level[level + 1][0, children] = 1
-        by_level[level][1, parents] = 1
-    transfers = share * linked / linked.sum(0).clamp(min=1)
-    return torch.cat([1 - transfers.sum(0, keepdim=True), transfers])

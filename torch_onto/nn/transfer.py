@@ -55,13 +55,20 @@ class OntologyTransfer(nn.Module):
         nn.init.zeros_(self.bias)
 
     @torch.no_grad()
-    def reset_to_edges(self, edge_index: Tensor, weight: Tensor, bias: float) -> None:
+    def reset_to_edges(self, edge_index: Tensor, weight: Tensor, bias: Tensor) -> None:
         """Start with ``weight`` on these edges and 0 elsewhere. A sparse layer takes its own."""
-        self.bias.fill_(bias)
+        self.bias.copy_(bias)
         if self.edge_index is None:
             self.weight.zero_().T[*edge_index] = weight.to(self.weight)
         else:
             self.weight.copy_(weight)
+
+    def fix(self) -> None:
+        """Turn the parameters into constants, which are neither trained nor saved."""
+        for name in ("weight", "bias", "edge_index"):
+            value = getattr(self, name)
+            delattr(self, name)
+            self.register_buffer(name, None if value is None else value.detach(), persistent=False)
 
     def forward(self, probabilities: Tensor) -> Tensor:
         if probabilities.dim() == 0 or probabilities.size(-1) != self.in_channels:

@@ -1,5 +1,5 @@
 """Pictures, as Matplotlib figures that need no display."""
 
-from .embeddings import tsne
+import lazy_loader
 
-__all__ = ["tsne"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

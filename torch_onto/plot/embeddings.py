@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from .._arrays import to_numpy
+from .style import new_figure, plain
 
-_COLOURS, _MARKERS = 10, "os^Dv"
+_COLOURS, _MARKERS, _MOST_NAMED = 10, "os^", 30
 
 
 def tsne(
@@ -19,12 +20,14 @@ def tsne(
 
     Args:
         embeddings: For each panel's title, ``[samples, channels]``.
-        classes: Each sample's class.
+        classes: Each sample's class. Of more than 30, the rarer ones are grey.
         perplexity: Lowered, and shown so, when there are too few samples for it.
     """
-    names, owners = np.unique(list(classes), return_inverse=True)
+    names, owners, counts = np.unique(list(classes), return_inverse=True, return_counts=True)
+    named = np.sort(np.argsort(-counts, kind="stable")[:_MOST_NAMED])
+    others = ~np.isin(owners, named)
     perplexity = min(perplexity, len(owners) - 1)
-    figure = Figure(figsize=(4.5 * len(embeddings) + 2, 4.8), dpi=150, layout="constrained")
+    figure = new_figure(4.5 * len(embeddings) + 2 + 2 * (len(named) >= 20), 4.8)
     panels = figure.subplots(1, len(embeddings), squeeze=False)[0]
     for axes, (title, values) in zip(panels, embeddings.items(), strict=True):
         if len(values) != len(owners):
@@ -32,22 +35,25 @@ def tsne(
                 f'"{title}" has {len(values)} samples, but there are {len(owners)} classes.'
             )
         points = TSNE(perplexity=perplexity, random_state=seed).fit_transform(to_numpy(values))
-        for index in range(len(names)):
+        for index, own in enumerate(named):
             marker = _MARKERS[index // _COLOURS % len(_MARKERS)]
-            axes.scatter(
-                *points[owners == index].T, s=9, color=f"C{index % _COLOURS}", marker=marker
-            )
+            axes.scatter(*points[owners == own].T, s=9, color=f"C{index % _COLOURS}", marker=marker)
+        if others.any():
+            axes.scatter(*points[others].T, s=4, color="lightgrey", zorder=0)
         axes.set(xticks=[], yticks=[])
         axes.set_title(title, parse_math=False)
     figure.supxlabel(f"t-SNE, perplexity {perplexity:g}", fontsize="medium")
-    legend = figure.legend(
+    entries = [
+        *map(plain, names[named]),
+        *[f"{len(names) - len(named)} others"] * bool(others.any()),
+    ]
+    figure.legend(
         panels[0].collections,
-        names.tolist(),
+        entries,
         loc="outside right center",
         frameon=False,
         markerscale=2,
-        ncols=1 + (len(names) - 1) // 20,
+        ncols=1 + (len(entries) - 1) // 20,
+        fontsize="small",
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
     return figure

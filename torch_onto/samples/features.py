@@ -28,7 +28,8 @@ def read_features(
 ) -> tuple[list[str], Any]:
     """The ids and the matrix. The columns ``labels`` are not features."""
     if isinstance(source, str | os.PathLike):
-        return _table_features(source, id, likely_id, labels)
+        keys, table, headings, _ = feature_table(source, id, likely_id, labels)
+        return keys, feature_values(table, headings)
     if hasattr(source, "columns") and ids is None:
         heading = id or (likely_id if likely_id in source.columns else None)
         frame = source.set_index(heading) if heading else source
@@ -61,9 +62,10 @@ def feature_values(table: Table, headings: Sequence[str]) -> np.ndarray:
     return table.numbers(headings, rule="a number or empty", valid=is_valid).astype(np.float32)
 
 
-def _table_features(
+def feature_table(
     path: StrPath, id: str | None, likely_id: str | None, labels: Sequence[str]
-) -> tuple[list[str], np.ndarray]:
+) -> tuple[list[str], Table, list[str], str | None]:
+    """The rows' ids, the table, the headings of its features, and that of the ids."""
     grid = read_grid(path)
     widths = [sum(map(bool, row)) for row in grid.rows[:MAX_TITLE_LINES]]
     if not widths:
@@ -74,13 +76,13 @@ def _table_features(
     free = _feature_headings(list(filter(None, table.header)), labels)
     if id is None and likely_id is None and labels and all(label in table for label in labels):
         # The label file itself, whose rows have no ids but their lines.
-        return [f"{Path(path).name}:{line}" for line in table.lines], feature_values(table, free)
+        return [f"{Path(path).name}:{line}" for line in table.lines], table, free, None
     id = id or (likely_id if likely_id and likely_id in table else id_heading(table, free))
     if id is None:
         raise ValueError(
             f"{path}: features join labels by id, not by row order. Name the id column with id=."
         )
-    return table.text(id), feature_values(table, [h for h in free if h != table.heading(id)])
+    return table.text(id), table, [h for h in free if h != table.heading(id)], id
 
 
 def _feature_headings(headings: list[Any], labels: Sequence[str]) -> list[Any]:

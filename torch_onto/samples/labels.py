@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from .._arrays import UNKNOWN
 from .._messages import quoted, repeated, suggestion
 from ..io import StrPath
-from ..io.files import visible_files
+from ..io.files import files_under, visible_files
 from ..taxonomy import Taxonomy
 from .features import read_features
 
@@ -35,6 +35,8 @@ class SampleLabels:
     """``[samples, 2]``: starts and ends in seconds, if the file has them."""
     id_heading: str | None = None
     label_headings: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
+    """Each sample's group, if ``read_labels`` was given the column."""
 
     @property
     def y(self) -> np.ndarray:
@@ -66,7 +68,10 @@ class SampleLabels:
         filler = np.full((1, len(self.taxonomy)), UNKNOWN * (missing == "unknown"), dtype=np.int8)
         targets = sp.vstack([self.targets, sp.csr_array(filler)], format="csr")[order]
         segments = None if self.segments is None else np.vstack([self.segments, [0, np.inf]])[order]
-        return replace(self, ids=[each for each, _ in chosen], targets=targets, segments=segments)
+        ids, groups = [each for each, _ in chosen], self.groups
+        if groups is not None:  # A sample without a row is a group of its own.
+            groups = np.array([groups[row] if row < len(self) else each for each, row in chosen])
+        return replace(self, ids=ids, targets=targets, segments=segments, groups=groups)
 
     def features(
         self, source: Any, *, ids: Sequence[Any] | None = None, id: str | None = None
@@ -87,9 +92,12 @@ class SampleLabels:
         rows = self._matched(keys, "row of features")
         return values[rows]
 
-    def files(self, folder: StrPath) -> list[Path]:
-        """Each sample's file under ``folder``. An id is its path there, its name or its stem."""
-        files = visible_files(folder)
+    def files(self, folder: StrPath, *, suffixes: Iterable[str] | None = None) -> list[Path]:
+        """Each sample's file under ``folder``. An id is its path there, its name or its stem.
+
+        With ``suffixes``, as in ``[".wav"]``, no other file counts.
+        """
+        files = visible_files(folder) if suffixes is None else files_under([folder], suffixes)
         paths = [file.relative_to(folder).as_posix() for file in files]
         return [files[row] for row in self._matched(paths, f"file in {folder}")]
 

@@ -36,10 +36,11 @@ class Layout:
         id: str | None,
         chosen: Sequence[str],
         annotator: str | None,
+        aside: Sequence[str],
     ) -> "Layout":
         chosen = list(map(table.heading, chosen))
         id, annotator = (name and table.heading(name) for name in (id, annotator))
-        free = [h for h in table.header if h and h not in (id, annotator)]
+        free = [h for h in table.header if h and h not in (id, annotator, *aside)]
         marks = _mark_columns(table, chosen or free, lookup)
         free = [heading for heading in free if heading not in marks]
         lists = (

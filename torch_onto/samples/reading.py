@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from .._arrays import UNKNOWN, from_columns, signed_targets
 from .._messages import errors_at, quoted
 from ..io import StrPath, Table
-from ..io.files import visible_files
+from ..io.files import files_under, visible_files
 from ..taxonomy import Taxonomy
 from .headings import MARKS
 from .labels import SampleLabels
@@ -31,6 +31,8 @@ def read_labels(
     id: str | None = None,
     label: str | Sequence[str] | None = None,
     annotator: str | None = None,
+    group: str | None = None,
+    ignore: Sequence[str] = (),
     votes: Votes = "majority",
     partial: bool = False,
     sheet: str | None = None,
@@ -45,6 +47,8 @@ def read_labels(
         id: The heading of the samples' ids or file names.
         label: The heading of the labels, or several.
         annotator: The heading of who gave the row.
+        group: The heading of what must stay on one side of a split, such as the recording.
+        ignore: Headings that are neither labels nor features.
         votes: How many of a sample's annotators must give a label. A tied majority is unknown.
         partial: As for :meth:`Taxonomy.encode`.
         sheet: The sheet of a workbook.
@@ -54,10 +58,13 @@ def read_labels(
         raise ValueError(f'votes must be "majority", "any" or "all", but is {votes!r}.')
     lookup = Lookup(taxonomy)
     if Path(path).is_dir():
+        if group is not None:
+            raise ValueError(f"group= names a column, but {path} is a folder. Give a label file.")
         return _read_folders(Path(path), lookup, partial, suffixes)
     chosen = [label] if isinstance(label, str) else list(label or ())
     table = read_label_table(path, lookup, [*filter(None, [id, annotator]), *chosen], sheet)
-    layout = Layout.of(table, lookup, id, chosen, annotator)
+    aside = [table.heading(heading) for heading in [*filter(None, [group]), *ignore]]
+    layout = Layout.of(table, lookup, id, chosen, annotator, aside)
     ids = (
         [f"{Path(path).name}:{line}" for line in table.lines]
         if layout.id is None
@@ -72,7 +79,7 @@ def read_labels(
     present, unknown = (_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0))
     opinions = taxonomy.complete(signed_targets(present, unknown), partial=partial)
     targets = _voted(opinions, sample[opinion_firsts], votes) if layout.annotator else opinions
-    used = [*layout.lists, *layout.marks, *layout.times, layout.annotator, layout.value]
+    used = [*layout.lists, *layout.marks, *layout.times, layout.annotator, layout.value, *aside]
     segments = times[firsts] if layout.times else None
     return SampleLabels(
         taxonomy,
@@ -81,18 +88,15 @@ def read_labels(
         segments,
         layout.id,
         tuple(filter(None, used)),
+        None if group is None else np.array(table.text(group))[firsts],
     )
 
 
 def _read_folders(
     root: Path, lookup: Lookup, partial: bool, suffixes: Collection[str] | None
 ) -> SampleLabels:
-    wanted = None if suffixes is None else tuple(map(str.lower, suffixes))
-    files = [
-        f.relative_to(root)
-        for f in visible_files(root)
-        if not wanted or f.name.lower().endswith(wanted)
-    ]
+    found = files_under([root], suffixes) if suffixes else visible_files(root)
+    files = [file.relative_to(root) for file in found]
     if loose := [file for file in files if len(file.parts) == 1]:
         warnings.warn(
             f"{root}: {quoted(loose)} are in no class's folder, and are left out.", stacklevel=3

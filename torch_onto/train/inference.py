@@ -11,19 +11,25 @@ from ..nn import Classifier
 from .batches import loader
 
 
-def predict(model: Classifier, data: Any, *, batch_size: int = 32) -> Tensor:
+def predict(model: Classifier, data: Any, *, batch_size: int | None = None) -> Tensor:
     """The probabilities ``[items, labels]``, on the CPU."""
     return over_batches(model, data, batch_size, lambda x, *_: [model.probabilities(model(x))])[0]
 
 
-def embed(model: Classifier, data: Any, *, batch_size: int = 32) -> Tensor:
+def embed(model: Classifier, data: Any, *, batch_size: int | None = None) -> Tensor:
     """What the backbone gives the head: ``[items, channels]``, on the CPU."""
     return over_batches(model, data, batch_size, lambda x, *_: [model.backbone(x)])[0]
 
 
+def own_logits(model: Any, data: Any, *, batch_size: int | None = None) -> Tensor:
+    """The logits of a default ``OntologyHead`` before any pooling, on the CPU."""
+    [direct] = model.head.heads
+    return over_batches(model, data, batch_size, lambda x, *_: [direct(model.backbone(x))])[0]
+
+
 @torch.no_grad()
 def over_batches(
-    model: nn.Module, data: Any, batch_size: int, compute: Callable[..., list[Tensor]]
+    model: nn.Module, data: Any, batch_size: int | None, compute: Callable[..., list[Tensor]]
 ) -> list[Tensor]:
     """Join the outputs of ``compute(*batch)``, run in evaluation mode and in full precision.
 
@@ -35,7 +41,7 @@ def over_batches(
     try:
         outputs = [
             [output.cpu() for output in compute(*send_to_device(batch, device))]
-            for batch in loader(data, batch_size)
+            for batch in loader(data, batch_size or getattr(data, "batch_size", 32))
         ]
     finally:
         for module, training in modes:

@@ -1,56 +1,14 @@
 """The training loop of every classifier."""
 
-import hashlib
-import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.utils import set_seed
-from torch import Tensor
 from tqdm.auto import tqdm
 
-from .._messages import quoted
 from ..io import StrPath
 from ..nn import Classifier
-from .batches import collate, loader
-from .checkpoint import Checkpoint, Weights, restore, snapshot
-from .inference import over_batches
-from .precision import autocast
 from .recipe import Recipe
-
-ScoreFunction = Callable[[Tensor, Tensor], float]
-
-
-@dataclass
-class History:
-    """What happened in training."""
-
-    losses: list[float] = field(default_factory=list)
-    """The training loss of each iteration."""
-    scores: list[float | None] = field(default_factory=list)
-    """The validation score after each epoch, or ``None`` where there was none."""
-
-    @property
-    def best_epoch(self) -> int | None:
-        """The index of the epoch with the highest score: the latest, if several tie."""
-        scored = [(score, epoch) for epoch, score in enumerate(self.scores) if score is not None]
-        return max(scored)[1] if scored else None
-
-    def summary(self) -> dict[str, float]:
-        """The mean loss in the first and the last tenth of training, and the best score."""
-        tenth = math.ceil(len(self.losses) / 10)
-        figures = {
-            "train/first_loss": float(np.mean(self.losses[:tenth])),
-            "train/last_loss": float(np.mean(self.losses[-tenth:])),
-        }
-        scores = [score for score in self.scores if score is not None]
-        return figures | ({"held_out/best_score": max(scores)} if scores else {})
+from .run import History, Run, ScoreFunction
 
 
 def fit(
@@ -62,7 +20,7 @@ def fit(
     score: ScoreFunction | None = None,
     checkpoint: StrPath | None = None,
     resume: bool = False,
-    progress: bool = True,
+    progress: bool | str = True,
 ) -> History:
     """Train ``model`` on the best device at hand, and leave it in evaluation mode.
 
@@ -74,6 +32,7 @@ def fit(
         checkpoint: A file that is replaced, whole, after each epoch.
         resume: Go on from ``checkpoint`` if it exists. On a CPU the result is that of an unbroken
             run. Without this, an existing checkpoint is an error.
+        progress: Whether to show a bar, or its title.
     """
     if not isinstance(model, Classifier):
         raise TypeError(f"fit takes Classifier(backbone, head), not {type(model).__name__}.")
@@ -85,12 +44,12 @@ def fit(
     if exists and not resume:
         raise FileExistsError(f"{checkpoint} exists. Resume it, delete it or choose another place.")
 
-    run = _Run(model, train, recipe or Recipe())
-    if checkpoint is not None and exists:
-        run.load(checkpoint)
+    run = Run(model, train, recipe or Recipe(), checkpoint if exists else None)
     history, main = run.history, run.accelerator.is_main_process
-    hidden = not (progress and main)
-    with tqdm(total=run.total, initial=len(history.losses), disable=hidden, mininterval=1) as bar:
+    title, done = progress if isinstance(progress, str) else None, len(history.losses)
+    with tqdm(
+        None, title, run.total, initial=done, disable=not (progress and main), mininterval=1
+    ) as bar:
         while len(history.losses) < run.total:
             shown = {"loss": run.train_epoch(bar.update)}
             history.scores.append(None)
@@ -107,121 +66,3 @@ def fit(
         model.load_state_dict(run.best)
     model.eval()
     return history
-
-
-class _Run:
-    def __init__(self, model: Classifier, train: Any, recipe: Recipe) -> None:
-        self.model, self.recipe, self.history = model, recipe, History()
-        self.best: Weights = {}
-        self.levels = _levels(model, recipe)
-        # A step for one level leaves the other levels' parameters without gradients.
-        ddp = DistributedDataParallelKwargs(find_unused_parameters=True)
-        self.accelerator = Accelerator(kwargs_handlers=[ddp])
-
-        self.shuffler = torch.Generator()
-        # Batch normalization cannot train on one item; shuffling changes which is left over.
-        lone_item = len(train) > recipe.batch_size and len(train) % recipe.batch_size == 1
-        batches = loader(
-            train, recipe.batch_size, shuffle=True, generator=self.shuffler, drop_last=lone_item
-        )
-        self.identity = asdict(recipe) | {
-            "training data": _fingerprint(train),
-            "processes": self.accelerator.num_processes,
-        }
-        model.to(self.accelerator.device)
-        over_batches(model, [train[0]], 1, lambda x, _: [model(x)])  # Sizes any lazy layers.
-        self.wrapped, self.optimizer, self.batches = self.accelerator.prepare(
-            model, recipe.build_optimizer(model), batches
-        )
-        self.total = recipe.iterations or recipe.epochs * len(self.batches)
-
-    def train_epoch(self, advance: Callable[[], Any]) -> float:
-        # An epoch's randomness depends on its number alone, so resuming needs no generator state.
-        epoch, done = len(self.history.scores), len(self.history.losses)
-        order, noise = np.random.SeedSequence([self.recipe.seed, epoch]).generate_state(2).tolist()
-        self.shuffler.manual_seed(order)
-        set_seed(noise // 2, device_specific=True)
-        self.wrapped.train()
-        losses = []
-        for iteration, (inputs, y) in enumerate(islice(self.batches, self.total - done), done):
-            for group in self.optimizer.param_groups:
-                group["lr"] = self.recipe.lr_at(iteration, self.total)
-            losses.append(torch.stack([self._step(inputs, y, level) for level in self.levels]))
-            advance()
-        means = self.accelerator.reduce(torch.stack(losses).mean(1), "mean")
-        if not means.isfinite().all():
-            raise FloatingPointError(
-                f"The loss stopped being finite in epoch {epoch + 1}. Check the inputs for NaN, "
-                f"or lower lr from {self.recipe.lr}."
-            )
-        self.history.losses += means.tolist()
-        return float(means.mean())
-
-    def validate(self, data: Any, score: ScoreFunction | None) -> float:
-        model, device = self.model, self.accelerator.device
-        logits, y = over_batches(model, data, self.recipe.batch_size, lambda x, y: [model(x), y])
-        with torch.no_grad():
-            if score is None:
-                value = -float(model.loss(logits.to(device), y.to(device)))
-            else:
-                value = float(score(model.probabilities(logits.to(device)).cpu(), y))
-        if math.isnan(value):
-            raise FloatingPointError("The validation score is NaN. Check the data and the score.")
-        self.history.scores[-1] = value
-        if self.history.best_epoch == len(self.history.scores) - 1:
-            self.best = snapshot(model.state_dict())
-        return value
-
-    def save(self, path: StrPath) -> None:
-        names, weights = self._trained_names(), self.model.state_dict()
-        state = {names[index]: own for index, own in self.optimizer.state_dict()["state"].items()}
-        Checkpoint(weights, self.best, state, self.identity, asdict(self.history)).write(path)
-
-    def load(self, path: StrPath) -> None:
-        stored = Checkpoint.read(path)
-        for name, value in stored.run.items():
-            if value != self.identity[name]:
-                raise ValueError(
-                    f"{path} was trained with {name} {value!r}, not {self.identity[name]!r}. "
-                    "Resume with the same, or start again in another place."
-                )
-        restore(self.model, stored.model, path)
-        index_of = {name: index for index, name in enumerate(self._trained_names())}
-        if frozen := sorted(stored.optimizer.keys() - index_of.keys()):
-            raise ValueError(f"{path} was training {quoted(frozen)}, which this model keeps fixed.")
-        state = {index_of[name]: own for name, own in stored.optimizer.items()}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
-        self.best, self.history = stored.best, History(**stored.history)
-
-    def _trained_names(self) -> list[str]:
-        names = {parameter: name for name, parameter in self.model.named_parameters()}
-        return [names[p] for group in self.optimizer.param_groups for p in group["params"]]
-
-    def _step(self, inputs: Any, y: Tensor, level: int | None) -> Tensor:
-        self.optimizer.zero_grad()
-        with autocast(self.accelerator.device, self.recipe.precision):
-            logits = self.wrapped(inputs, level=level)
-        loss = self.model.loss(logits, y)
-        self.accelerator.backward(loss)
-        self.optimizer.step()
-        return loss.detach()
-
-
-def _levels(model: Classifier, recipe: Recipe) -> list[int | None]:
-    if recipe.update == "joint":
-        return [None]
-    levels = getattr(model.head, "paper_steps", None)
-    if levels is None:
-        raise ValueError(
-            f"A two-step update needs an OntologyHead, not {type(model.head).__name__}."
-        )
-    return levels
-
-
-def _fingerprint(data: Any) -> str:
-    # Targets only, because a data set may change its inputs at random.
-    batch = collate([data[row] for row in np.linspace(0, len(data) - 1, 32, dtype=int).tolist()])
-    if len(batch) != 2:
-        raise ValueError("Each training item must be an (input, target) pair, or a graph with y.")
-    digest = hashlib.sha256(batch[1].float().cpu().numpy().tobytes()).hexdigest()
-    return f"{len(data)} items, {digest[:12]}"

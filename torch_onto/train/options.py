@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pooch
-
+from ..audio.features import default_cache
 from .recipe import Recipe
 
 
@@ -36,7 +35,7 @@ def experiment_parser(
     length.add_argument("--epochs", metavar="N", type=int, help="train for this many epochs")
     length.add_argument("--iterations", metavar="N", type=int, help="train on this many batches")
     add("--update", choices=["joint", "two-step"], help="by default joint; two-step with --paper")
-    cache = pooch.os_cache("torch-onto") / "features"
+    cache = default_cache()
     add("--cache", metavar="DIR", default=cache, help="for audio features (default: %(default)s)")
     return parser
 

@@ -23,6 +23,8 @@ class Recipe:
     """For each process."""
     optimizer: Literal["adamw", "sgd"] = "adamw"
     lr: float = 3e-3
+    backbone_lr: float | None = None
+    """A lower rate for a pretrained backbone. By default ``lr``."""
     weight_decay: float = 0.1
     """On matrices and kernels; biases and normalization scales are exempt."""
     schedule: Literal["cosine", "constant"] = "cosine"
@@ -43,7 +45,7 @@ class Recipe:
                 raise ValueError(
                     f"{name} must be one of {quoted(get_args(kind))}, but is {value!r}."
                 )
-        for name in ("epochs", "iterations", "batch_size", "lr"):
+        for name in ("epochs", "iterations", "batch_size", "lr", "backbone_lr"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise ValueError(f"{name} must be positive, but is {value}.")
         if not 0 <= self.validate_after <= 1:
@@ -64,10 +66,16 @@ class Recipe:
         )
 
     def build_optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
-        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        """Each group's ``lr_share`` says how much of :meth:`lr_at` it takes."""
+        kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
+        for name, parameter in model.named_parameters():
+            rate = (name.startswith("backbone.") and self.backbone_lr) or self.lr
+            if parameter.requires_grad:
+                decay = self.weight_decay * (parameter.dim() > 1)
+                kinds.setdefault((rate, decay), []).append(parameter)
         groups = [
-            {"params": [p for p in trained if p.dim() > 1], "weight_decay": self.weight_decay},
-            {"params": [p for p in trained if p.dim() <= 1], "weight_decay": 0.0},
+            {"params": own, "lr": rate, "lr_share": rate / self.lr, "weight_decay": decay}
+            for (rate, decay), own in kinds.items()
         ]
         if self.optimizer == "sgd":
             return torch.optim.SGD(groups, self.lr)

@@ -41,9 +41,7 @@ class Results:
         for variant in self.runs:
             summary = self.summary(variant)
             rows.append([variant, *(_cell(summary, key) for key in headings)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        return markdown_table(rows)
 
     def write(self, path: StrPath) -> None:
         """Write flat JSON: the last variant's figures, and with several, each under its name."""
@@ -61,6 +59,12 @@ def results_folder(chosen: StrPath | None, name: str, *, resume: bool = False) -
         return Path(chosen)
     free = next(number for number in count(1) if not Path(f"runs/{name}-{number}").exists())
     return Path(f"runs/{name}-{max(free - resume, 1)}")
+
+
+def markdown_table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
 
 
 def _cell(summary: dict[str, float], key: str) -> str:

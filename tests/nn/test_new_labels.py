@@ -1,0 +1,71 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import taxonomies
+from torch.testing import assert_close
+
+from torch_onto import GCNLabelHead, OntologyHead, Taxonomy, refine_new_labels, update_head
+from torch_onto.metrics import average_precision
+
+
+@given(st.data(), taxonomies(), st.booleans(), st.booleans(), st.sampled_from([1, 2, 7, 64]))
+def test_adding_labels_leaves_the_old_logits_exactly(data, tax, multi_label, named, batch):
+    y = data.draw(st.lists(st.sampled_from(tax.labels), min_size=1, max_size=9))
+    head, h = OntologyHead(96, tax, y=y, multi_label=multi_label).eval(), torch.randn(batch, 96)
+    for month in range(2):
+        before, newer = head(h), head.taxonomy
+        for number in range(data.draw(st.integers(1, 9))):
+            newer = newer.add(f"new {month} {number}", data.draw(st.sampled_from(newer.labels)))
+        head = update_head(head, newer, torch.randn(len(newer), 5) if named else None).head
+        assert torch.equal(head(h)[:, : before.size(1)], before)
+        assert head.probabilities(head(h)).isfinite().all()
+
+
+def test_labels_are_matched_by_id_and_the_difference_is_reported(tax, device):
+    head = OntologyHead(6, tax, x=torch.randn(8, 3)).to(device)
+    edited = tax.remove("hound").rename("cat", "Cat").move("puppy", "animal").add("bus", "vehicle")
+    newer = Taxonomy(edited.labels[::-1], edited.edges, edited.names[::-1])
+    updated, difference = update_head(head, newer)
+    assert (difference.added, difference.removed) == (["bus"], ["hound"])
+    assert (list(difference.renamed), list(difference.moved)) == (["cat"], ["puppy"])
+    h, kept = torch.randn(3, 6, device=device), newer.labels[1:]
+    assert torch.equal(updated(h)[:, 1:], head(h)[:, tax.indices(kept)])
+    assert head.taxonomy == tax
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_names_score_new_labels_and_examples_refine_them(multi_label):
+    tax = Taxonomy.from_dict({f"p{p}": [f"c{p}{c}" for c in range(5)] for p in range(6)})
+    new, x = [f"c{p}{c}" for p in range(6) for c in (0, 1)], torch.randn(len(tax), 48)
+    old, labels = tax.remove(new), [tax.labels[leaf] for leaf in tax.leaves] * 12
+    y = tax.encode(labels)
+    h = (y @ x + 2 * torch.randn(len(y), 48)) / 2
+    seen = [label in old for label in labels]
+    head = OntologyHead(48, old, multi_label=multi_label)
+    optimizer = torch.optim.AdamW(head.parameters(), 0.02)
+    for _ in range(60):
+        optimizer.zero_grad()
+        head.loss(head(h[seen]), y[seen][:, tax.indices(old.labels)]).backward()
+        optimizer.step()
+
+    def precision(head):
+        scores, columns = head.eval().probabilities(head(h[180:])), tax.indices(new)
+        return average_precision(scores[:, columns], y[180:, columns]).macro
+
+    unnamed, named = (update_head(head, tax, features).head for features in (None, x))
+    from_parents, before = precision(unnamed), unnamed(h)[:, tax.indices(old.labels)]
+    assert precision(named) > 1.5 * from_parents
+    shown = [row for row in range(150) if not seen[row]]
+    refine_new_labels(unnamed, h[shown], y[shown])
+    assert precision(unnamed) > 1.5 * from_parents
+    assert_close(unnamed(h)[:, tax.indices(old.labels)], before, atol=0, rtol=0)
+
+
+def test_bad_input(tax):
+    with pytest.raises(ValueError, match="without learned transfers"):
+        update_head(OntologyHead(6, tax, head=GCNLabelHead), tax)
+    with pytest.raises(ValueError, match="none of the head's labels"):
+        update_head(OntologyHead(6, tax), Taxonomy(["other"]))
+    with pytest.raises(ValueError, match="no new labels"):
+        refine_new_labels(OntologyHead(6, tax), torch.randn(1, 6), ["cat"])

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from sklearn.preprocessing import StandardScaler
+from torch.testing import assert_close
+
+from torch_onto.nn.tabular import ByteDropout, Standardize
+
+
+def fitted(x):
+    return Standardize(x.shape[1]).fit(x, np.arange(x.shape[0]))
+
+
+def test_ordinary_features_are_scaled_as_scikit_learn_does():
+    x = np.random.default_rng(0).normal(50, [1, 1e3, 1e-3], (2000, 3))
+    x[::7, 0] = np.nan
+    ours, reference = fitted(x), StandardScaler().fit(x)
+    np.testing.assert_allclose(ours.scale, reference.scale_, rtol=0.02)
+    assert (abs(ours.center.numpy() - reference.mean_) < 0.02 * reference.scale_).all()
+
+
+def test_odd_columns_stay_finite_and_an_outlier_flattens_nothing():
+    x = np.column_stack([np.full(200, np.nan), np.full(200, 7.3), np.arange(200.0), np.zeros(200)])
+    x[5, 2] = 1e30
+    z = fitted(x)(torch.tensor(x, dtype=torch.float32))
+    assert z.abs().max() <= 3.001
+    assert not z[:, [0, 1, 3]].any()
+    assert z[:, 2].std() > 0.5
+
+
+def test_sparse_equals_dense():
+    x = sp.random_array((60, 9), density=0.2, rng=0, format="csr")
+    assert_close(fitted(x).state_dict(), fitted(x.toarray()).state_dict())
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.75])
+def test_dropout_drops_its_share_and_keeps_the_mean(rate, device):
+    dropout, x = ByteDropout(rate), torch.ones(301, 333, device=device)
+    assert float((dropout(x) == 0).float().mean()) == pytest.approx(rate, abs=0.01)
+    assert float(dropout(x).mean()) == pytest.approx(1, abs=0.02)
+    assert torch.equal(dropout.eval()(x), x)

@@ -1,0 +1,141 @@
+"""An object as JSON and tensors, and back. Only listed classes are ever built."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor, nn
+
+from ..taxonomy import Taxonomy
+from ..taxonomy.formats.stored import stored_document, stored_parts
+from ..train.checkpoint import snapshot
+from .classes import LEARNED, arguments, stored_class, stored_name
+
+
+class Writer:
+    """``describe`` gives the JSON, and gathers ``tensors`` and ``taxonomies`` on the way."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, Tensor] = {}
+        self._taxonomies: list[Taxonomy] = []
+
+    @property
+    def taxonomies(self) -> list[dict[str, Any]]:
+        return [stored_document(taxonomy.parts()) for taxonomy in self._taxonomies]
+
+    def describe(self, value: Any, *, in_module: bool = False) -> Any:
+        def inner(part: Any) -> Any:
+            return self.describe(part, in_module=in_module)
+
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, nn.Module) and not in_module:
+            return {"weights": self._weights(value), "of": self.describe(value, in_module=True)}
+        if isinstance(value, list | nn.ModuleList):
+            return list(map(inner, value))
+        if isinstance(value, tuple):
+            return {"tuple": list(map(inner, value))}
+        if isinstance(value, dict):
+            return {"dict": {key: inner(part) for key, part in value.items()}}
+        if isinstance(value, Taxonomy):
+            if value not in self._taxonomies:
+                self._taxonomies.append(value)
+            return {"taxonomy": self._taxonomies.index(value)}
+        if isinstance(value, Tensor):
+            return {"tensor": self._stored(value)}
+        if isinstance(value, np.ndarray):
+            is_text = value.dtype.kind in "OU"
+            return {"array": value.tolist() if is_text else inner(torch.tensor(value))}
+        if sp.issparse(value):
+            return {"csr": inner((value.data, value.indices, value.indptr)), "shape": value.shape}
+        if type(value) is nn.Sequential:
+            return {"sequential": {key: inner(part) for key, part in value._modules.items()}}
+        return self._object(value, inner)
+
+    def _object(self, value: Any, inner: Callable[[Any], Any]) -> dict[str, Any]:
+        name = stored_name(type(value))
+        given = arguments(value) if name else None
+        if name is None or given is None:
+            if isinstance(value, nn.Module):
+                return {"own": type(value).__name__}
+            raise TypeError(
+                f"A {type(value).__name__} cannot be saved. Save a module, an OntologyClassifier "
+                "or a Predictor, and give activations as modules."
+            )
+        learned = {key: getattr(value, key) for key in LEARNED.get(name, []) if hasattr(value, key)}
+        return {"class": name, "arguments": inner(given), "learned": inner(learned)}
+
+    def _weights(self, module: nn.Module) -> str:
+        state, prefix = module.state_dict(), f"{len(self.tensors)}/"
+        if any(map(nn.parameter.is_lazy, state.values())):
+            raise ValueError("A layer's size is not known yet. Call the model on an input first.")
+        self.tensors |= snapshot({prefix + key: tensor for key, tensor in state.items()})
+        return prefix
+
+    def _stored(self, tensor: Tensor) -> str:
+        name = str(len(self.tensors))
+        self.tensors |= snapshot({name: tensor})
+        return name
+
+
+class Reader:
+    """Builds what a :class:`Writer` described. ``own`` are the caller's modules, for it to fill."""
+
+    def __init__(self, file: Any, taxonomies: list[Any], own: Sequence[nn.Module]) -> None:
+        self._file, self.unused = file, list(own)
+        self._taxonomies = [Taxonomy(*stored_parts(document)) for document in taxonomies]
+
+    def build(self, plan: Any) -> Any:
+        match plan:
+            case list():
+                return list(map(self.build, plan))
+            case {"tuple": parts}:
+                return tuple(self.build(parts))
+            case {"dict": parts}:
+                return {key: self.build(part) for key, part in parts.items()}
+            case {"taxonomy": index}:
+                return self._taxonomies[index]
+            case {"tensor": name}:
+                return self._file.get_tensor(name).clone()
+            case {"array": list(texts)}:
+                return np.array(texts, dtype=object)
+            case {"array": tensor}:
+                return self.build(tensor).numpy()
+            case {"csr": parts, "shape": shape}:
+                return sp.csr_array(self.build(parts), shape=shape)
+            case {"sequential": parts}:
+                return nn.Sequential(OrderedDict(self.build({"dict": parts})))
+            case {"weights": prefix, "of": module}:
+                return self._filled(self.build(module), prefix)
+            case {"own": name}:
+                return self._own(name)
+            case {"class": name, "arguments": given, "learned": learned}:
+                value, attributes = stored_class(name)(**self.build(given)), self.build(learned)
+                for key in attributes.keys() & LEARNED.get(name, []):
+                    setattr(value, key, attributes[key])
+                return value
+        return plan
+
+    def _filled(self, module: nn.Module, prefix: str) -> nn.Module:
+        keys = [key for key in self._file.keys() if key.startswith(prefix)]  # noqa: SIM118
+        state = {key.removeprefix(prefix): self._file.get_tensor(key) for key in keys}
+        kinds = {tensor.dtype for tensor in state.values() if tensor.is_floating_point()}
+        if len(kinds) == 1:
+            module.to(kinds.pop())
+        module.load_state_dict(state)
+        return module.eval()
+
+    def _own(self, name: str) -> nn.Module:
+        for module in self.unused:
+            if type(module).__name__ == name:
+                self.unused.remove(module)
+                return module
+        raise ValueError(
+            f"It has the weights of a {name}, whose code a file cannot hold. Pass a new one: "
+            f"load(path, {name}(...))."
+        )

@@ -1,0 +1,117 @@
+"""The classes that a saved file may name, and the arguments that build each again."""
+
+import importlib
+import inspect
+from typing import Any
+
+from torch import nn
+
+from ..graph import LabelGraph
+
+# Stored names never change, wherever a class moves.
+HOMES = {
+    "AudioInputs": "inputs.audio",
+    "ByteDropout": "nn.tabular",
+    "Classifier": "nn.classifier",
+    "Cnn9Lstm": "nn.audio_backbones",
+    "DynamicWeightingEmbedding": "nn.dynamic_weighting",
+    "GCNLabelHead": "nn.gcn_head",
+    "JoinedHeads": "nn.label_linear",
+    "LabelGraph": "graph.label_graph",
+    "LabelLinear": "nn.label_linear",
+    "LightCnn": "nn.audio_backbones",
+    "LogMel": "audio.log_mel",
+    "OntologyClassifier": "train.estimator",
+    "OntologyHead": "nn.ontology_head",
+    "OntologyTransfer": "nn.transfer",
+    "Predictor": "deploy.predictor",
+    "PretrainedEncoder": "nn.pretrained",
+    "SideBySide": "nn.tabular",
+    "SpectrogramAugment": "audio.augment",
+    "Standardize": "nn.tabular",
+    "TableInputs": "inputs.table",
+    "TextInputs": "inputs.text",
+    "Thresholds": "metrics.thresholds",
+    "Waveform": "audio.log_mel",
+}
+LEARNED = {
+    "DynamicWeightingEmbedding": ["vocabulary"],
+    "OntologyClassifier": ["model_", "shape_", "one_label_", "n_features_in_", "feature_names_in_"],
+}
+"""Attributes that are set after construction."""
+
+_PACKAGE = __name__.partition(".")[0]
+
+
+def stored_name(kind: type) -> str | None:
+    """The name of one of our classes or of PyTorch's layers, but not of a subclass."""
+    name = kind.__name__
+    if kind.__module__ == f"{_PACKAGE}.{HOMES.get(name)}":
+        return name
+    return f"torch.nn.{name}" if getattr(nn, name, None) is kind else None
+
+
+def stored_class(name: str) -> type:
+    if name in HOMES:
+        return getattr(importlib.import_module(f"{_PACKAGE}.{HOMES[name]}"), name)
+    kind = getattr(nn, name.removeprefix("torch.nn."), None)
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise ValueError(f'It names the class "{name}", which this release lacks. Upgrade it.')
+    return kind
+
+
+def arguments(value: Any) -> dict[str, Any] | None:
+    """The keyword arguments that build ``value``, or ``None`` if its attributes do not say."""
+    name = type(value).__name__
+    special = _SPECIAL[name](value) if name in _SPECIAL else {}
+    if name == "OntologyHead":
+        return special
+    keys = [key for key in inspect.signature(type(value)).parameters if key not in _PLACEMENT]
+    if isinstance(value, nn.Module) and {"args", "kwargs"} & set(keys):
+        is_plain = type(value).__init__ is nn.Module.__init__
+        return {} if is_plain or name == "Identity" else None
+    if not all(key in special or hasattr(value, key) for key in keys):
+        return None
+    found = {key: special[key] if key in special else getattr(value, key) for key in keys}
+    if "bias" in found and not isinstance(found["bias"], bool):
+        found["bias"] = found["bias"] is not None
+    return found
+
+
+def _gcn(head: Any) -> dict[str, Any]:
+    return {
+        "graph": LabelGraph(head.adjacency.to_scipy(), labels=head.labels),
+        "x": None if head.learns_x_from_nothing else head.x,
+        "hidden_channels": head.convs[0].out_channels,
+        "num_layers": len(head.convs),
+        "x_channels": head.x.size(1),
+        "freeze": not isinstance(head.x, nn.Parameter),
+    }
+
+
+def _ontology(head: Any) -> dict[str, Any]:
+    plain = [
+        "in_channels",
+        "taxonomy",
+        "multi_label",
+        "ends",
+        "transfer",
+        "level_weights",
+        "sharing",
+    ]
+    pooling = None if head.pooling is None else head.pooling.strength
+    return {key: getattr(head, key) for key in plain} | {"head": head.heads, "pooling": pooling}
+
+
+_PLACEMENT = ("device", "dtype", "_weight", "_freeze")
+_SPECIAL: dict[str, Any] = {
+    "Cnn9Lstm": lambda cnn: {"bands": cnn.standardize.num_features},
+    "GCNLabelHead": _gcn,
+    "LabelGraph": lambda graph: {"matrix": graph.to_scipy()},
+    "LightCnn": lambda cnn: {"dropout": cnn.dropout.p},
+    "OntologyClassifier": lambda model: (
+        {} if isinstance(model.random_state, int) else {"random_state": None}
+    ),
+    "OntologyHead": _ontology,
+    "PretrainedEncoder": lambda _: {"model": None},
+}

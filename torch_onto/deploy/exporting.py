@@ -1,0 +1,103 @@
+"""A trained model as a program that needs neither this package nor PyG."""
+
+import copy
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .._extras import require
+from ..io import StrPath, atomic_path
+from ..nn import Classifier, OntologyHead
+from .predictor import Predictor
+
+
+class _Probabilities(nn.Module):
+    def __init__(self, model: Classifier) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.model.probabilities(self.model(inputs))
+
+
+def export(model: Any, path: StrPath, example: Tensor | None = None) -> None:
+    """Write ONNX (``.onnx``) or a ``torch.export`` program (``.pt2``) that gives probabilities.
+
+    The hierarchy is part of the program, and the batch may have any size. The labels, their names
+    and any thresholds are stored beside it as JSON: in ONNX's metadata, or as extra files.
+
+    Args:
+        model: A ``Predictor``, an ``OntologyClassifier``, a ``Classifier`` or a head.
+        example: A batch of inputs. Only a ``Classifier`` or a ``Sequential`` needs one.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".onnx", ".pt2"):
+        raise ValueError(f'{path}: the suffix must be ".onnx" or ".pt2".')
+    if suffix == ".onnx":
+        require("onnxscript", "ONNX", package='"torch-onto[onnx]"')
+    if hasattr(model, "model_"):
+        model = Predictor.of(model)
+    classifier, width = _as_classifier(model)
+    program: nn.Module = _Probabilities(copy.deepcopy(classifier).cpu())
+    varying = 1
+    if isinstance(model, Predictor) and model.inputs is not None:
+        program, example, varying = model.inputs.exported(
+            program, multi_label=model.head.multi_label
+        )
+    elif example is None and width is None:
+        raise ValueError("The model's input size is unknown. Pass example=, a batch of inputs.")
+    elif example is None:
+        example = torch.zeros(2, width or 0)
+    example = torch.cat([example[:1].cpu()] * 2)  # A size of 1 would be fixed.
+    sizes = (dict.fromkeys(range(varying), torch.export.Dim.AUTO),)
+    metadata = {key: json.dumps(value) for key, value in _metadata(model, classifier).items()}
+
+    with atomic_path(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        exported = torch.export.export(program.eval(), (example,), dynamic_shapes=sizes)
+        if suffix == ".pt2":
+            exported.example_inputs = None  # They would be stored as a pickle.
+            torch.export.save(exported, scratch, extra_files=metadata)
+        else:
+            _write_onnx(exported, scratch, metadata)
+
+
+def _write_onnx(exported: Any, path: Path, metadata: dict[str, str]) -> None:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It lists operators it will not need.
+    names = {"input_names": ["inputs"], "output_names": ["probabilities"]}
+    onnx: Any = torch.onnx.export(exported, verbose=False, **names)  # type: ignore[arg-type]
+    onnx.model.metadata_props.update(metadata)
+    for node in onnx.model.graph.all_nodes():
+        node.metadata_props.clear()  # Stack traces, with the paths of this machine.
+    onnx.save(path, external_data=False)
+
+
+def _as_classifier(model: Any) -> tuple[Classifier, int | None]:
+    """The model, and the width of its input where that is known."""
+    if isinstance(model, Predictor):
+        return model.model, None
+    if isinstance(model, Classifier):
+        return model, None
+    if isinstance(model, nn.Sequential):
+        return Classifier(model[:-1], model[-1]), None
+    if isinstance(model, nn.Module):
+        return Classifier(nn.Identity(), model), getattr(model, "in_channels", None)
+    raise TypeError(f"export takes a trained model, but this is a {type(model).__name__}.")
+
+
+def _metadata(model: Any, classifier: Classifier) -> dict[str, Any]:
+    head, metadata = classifier.head, {}
+    if isinstance(head, OntologyHead):
+        metadata = {"labels": head.taxonomy.labels, "names": head.taxonomy.names}
+    if (thresholds := getattr(model, "thresholds", None)) is not None:
+        metadata["thresholds"] = thresholds.values.clip(max=2).tolist()  # JSON has no infinity.
+    inputs = getattr(model, "inputs", None)
+    if columns := getattr(inputs, "columns", None):
+        metadata["columns"] = columns
+    if features := getattr(inputs, "features", None):
+        metadata["sample_rate"] = features.sample_rate
+    return metadata

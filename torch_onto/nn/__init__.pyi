@@ -1,0 +1,14 @@
+from .audio_backbones import Cnn9Lstm as Cnn9Lstm
+from .audio_backbones import LightCnn as LightCnn
+from .classifier import Classifier as Classifier
+from .dynamic_weighting import DynamicWeightingEmbedding as DynamicWeightingEmbedding
+from .gcn_head import GCNLabelHead as GCNLabelHead
+from .label_heads import linear_head as linear_head
+from .label_heads import paper_head as paper_head
+from .loss import masked_bce as masked_bce
+from .new_labels import refine_new_labels as refine_new_labels
+from .new_labels import update_head as update_head
+from .ontology_head import OntologyHead as OntologyHead
+from .pooling import ParentPooling as ParentPooling
+from .pretrained import PretrainedEncoder as PretrainedEncoder
+from .transfer import OntologyTransfer as OntologyTransfer

@@ -1,0 +1,184 @@
+"""Labels with few examples borrow from their parents."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..taxonomy import Taxonomy
+from .loss import at_least_float32
+from .sparse import sparse_parts, sparse_product
+
+_UNSEEN_COUNT = 0.1
+_NEGLIGIBLE = 1e-3
+# For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
+_GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
+_SIBLING_SHARE, _SIBLING_EXAMPLES = 0.5, 5
+
+
+class _Mixture(NamedTuple):
+    matrix: list[Tensor]
+    offset: Tensor
+    is_pooled: Tensor
+    uses_siblings: bool
+
+
+class ParentPooling(nn.Module):
+    r"""Partial pooling of each label's log-probability with its parents'.
+
+    A label with :math:`n` positive examples keeps the share :math:`w = n / (n + k)` of its own:
+
+    .. math:: \log p'_c = w \log p_c + (1 - w)\,\mathrm{mean}_{a \in parents(c)}
+        \left(\log p'_a + \log \frac{n_c + 0.1}{n_a + 1}\right)
+
+    So a label that training never showed is its parent, scaled down. Until something is counted,
+    it changes nothing.
+
+    Args:
+        taxonomy: Whose parents to borrow from.
+        strength: :math:`k`, in examples. At 0, only labels without any borrow.
+    """
+
+    counts: Tensor
+    is_exact: Tensor
+    is_guessed: Tensor
+
+    def __init__(self, taxonomy: Taxonomy, strength: float) -> None:
+        super().__init__()
+        if not 0 <= strength < np.inf:
+            raise ValueError(f"pooling must be 0 or more, but is {strength}.")
+        self.taxonomy, self.strength = taxonomy, float(strength)
+        self.register_buffer("counts", torch.zeros(len(taxonomy), dtype=torch.long))
+        # Exact counts come from a whole training set, and another epoch must not add to them.
+        self.register_buffer("is_exact", torch.zeros(len(taxonomy), dtype=torch.bool))
+        self.register_buffer("is_guessed", torch.zeros(len(taxonomy), dtype=torch.bool))
+        # No buffer: DDP would broadcast it, and its size may differ between processes.
+        self._mixture: _Mixture | None = None
+        self._built_from: tuple[float, Tensor, Tensor] | None = None
+        self.register_load_state_dict_post_hook(ParentPooling._refresh)
+
+    def count(self, positives: Tensor) -> None:
+        """Add ``[labels]`` positive examples."""
+        self.counts += positives.masked_fill(self.is_exact, 0)
+
+    def set_counts(self, positives: Tensor) -> None:
+        """Take the positives of a whole training set. Only labels that have none still count."""
+        self.counts.copy_(positives)
+        self.is_exact.copy_(positives > 0)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        """Pool logits of independent labels, ``[..., labels]``."""
+        mixture = self._current()
+        if mixture is None:
+            return logits
+        z = at_least_float32(logits)
+        # ONNX's sigmoid rounds to 0 too early to take its logarithm.
+        log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
+        pooled = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
+        pooled = pooled - pooled.expm1().neg().clamp(min=1e-30).log()
+        return torch.where(mixture.is_pooled, pooled.to(logits.dtype), logits)
+
+    def log_ratio(self, probabilities: Callable[[], Tensor]) -> Tensor | None:
+        """By how much pooling changes each log-probability, or ``None`` if by nothing."""
+        mixture = self._current()
+        if mixture is None:
+            return None
+        p = probabilities()
+        log_p = p.clamp(min=1e-30).log()
+        pooled = _mixed(mixture, log_p, lambda: (1 - p).clamp(min=1e-6).log())
+        return torch.where(mixture.is_pooled, pooled - log_p, 0)
+
+    def train(self, mode: bool = True) -> Self:
+        if not mode:
+            self._refresh()  # A compiled or exported forward cannot.
+        return super().train(mode)
+
+    def extra_repr(self) -> str:
+        return f"{len(self.counts)}, strength={self.strength:g}"
+
+    def _current(self) -> _Mixture | None:
+        if not torch.compiler.is_compiling():
+            self._refresh()
+        return self._mixture
+
+    def _refresh(self, *_: Any) -> None:
+        built, counts, is_guessed = self._built_from, self.counts, self.is_guessed
+        if counts.is_meta or (
+            built is not None
+            and (built[0], built[1].device) == (self.strength, counts.device)
+            and built[1].equal(counts)
+            and built[2].equal(is_guessed)
+        ):
+            return
+        with torch.inference_mode(False):
+            self._mixture = self._new_mixture()
+            self._built_from = (self.strength, counts.clone(), is_guessed.clone())
+
+    def _new_mixture(self) -> _Mixture | None:
+        counts, is_guessed = self.counts.cpu().numpy(), self.is_guessed.cpu().numpy()
+        if not counts.any():
+            return None
+        parents = self.taxonomy.implied.parents.astype(float)
+        degrees = parents.sum(axis=1)
+        unproven = is_guessed * _GUESS_EXAMPLES / (counts + _GUESS_EXAMPLES)
+        borrowed = 1 - counts / np.maximum(counts + self.strength, 1e-9)
+        borrowed = np.where(is_guessed, (1 - _GUESS_SHARE) * unproven, borrowed)
+        borrowed *= (degrees > 0) & (borrowed > _NEGLIGIBLE)
+        if not borrowed.any():
+            return None
+        step = sp.diags_array(borrowed / degrees.clip(1)) @ parents
+        rates = borrowed * np.log(counts + _UNSEEN_COUNT) - step @ np.log(counts + 1.0)
+        rates *= ~is_guessed  # Their own bias says how rare they are.
+        terms = [sp.diags_array(1 - borrowed), sp.csr_array(rates.clip(max=0)[:, None])]
+        if is_guessed.any():
+            weights = is_guessed * _SIBLING_SHARE * _SIBLING_EXAMPLES / (counts + _SIBLING_EXAMPLES)
+            terms.append(_rivals(parents, counts * ~is_guessed, weights))
+        total = _through_ancestors(step, sp.hstack(terms, format="csr"))
+        size = len(counts)
+        matrix = total[:, np.delete(np.arange(total.shape[1]), size)].sorted_indices()
+        parts = [*sparse_parts(matrix), torch.tensor(total[:, [size]].toarray()[:, 0]).float()]
+        *parts, offset, is_pooled = (
+            part.to(self.counts.device) for part in (*parts, torch.tensor(borrowed > 0))
+        )
+        return _Mixture(parts, offset, is_pooled, bool(is_guessed.any()))
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        super()._apply(fn, recurse)
+        if self._mixture is not None:
+            self._refresh()
+        return self
+
+
+def count_positives(y: Tensor) -> Tensor:
+    """``[..., labels]`` of targets to ``[labels]``."""
+    return (y == 1).reshape(-1, y.size(-1)).sum(0, dtype=torch.int32).long()
+
+
+def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) -> Tensor:
+    inputs = torch.cat([log_p, log_not_p()], -1) if mixture.uses_siblings else log_p
+    columns = inputs.reshape(-1, inputs.size(-1)).T
+    mixed = sparse_product(columns, *mixture.matrix).T.reshape(log_p.shape)
+    return mixed.contiguous() + mixture.offset
+
+
+def _rivals(parents: sp.csr_array, counts: np.ndarray, weights: np.ndarray) -> sp.csr_array:
+    """Each weighted label's trained siblings: where one of them is sure, it explains the parent.
+
+    They count for less under a parent whose children are seen to overlap.
+    """
+    exclusive = np.minimum(1, counts / np.maximum(parents.T @ counts, 1))
+    own = sp.diags_array(weights / parents.sum(axis=1).clip(1)) @ parents
+    return own @ sp.diags_array(exclusive) @ parents.T @ sp.diags_array(1.0 * (counts > 0))
+
+
+def _through_ancestors(step: sp.csr_array, terms: sp.csr_array) -> sp.csr_array:
+    """``(I + step + step² + ...) terms``, doubling the reach each time."""
+    while step.nnz:
+        terms, step = terms + step @ terms, step @ step
+        step = step.multiply(step > _NEGLIGIBLE).tocsr()
+        step.eliminate_zeros()
+    return terms

@@ -1,0 +1,72 @@
+"""Scores as curves and intervals."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve
+
+from .._arrays import split_targets, to_numpy
+from ..taxonomy import Taxonomy
+from .style import colour, new_figure, plain
+
+_MOST_PANELS, _MOST_NAMED, _MOST_CURVES = 4, 12, 60
+_RECALLS = np.linspace(0, 1, 201)
+
+
+def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
+    """A panel for each level: the curves of its 60 commonest labels, and in black of all together.
+
+    Levels from the fourth on share a panel. A curve is the best precision from each recall on.
+    """
+    values, (present, known) = to_numpy(scores), split_targets(to_numpy(taxonomy.complete(y)))
+    taxonomy.check_width(values.shape, "scores")
+    counts = present.sum(0) * (known & ~present).any(0)
+    if not counts.any():
+        raise ValueError("No label has both a positive and a negative sample. Score more samples.")
+    depths = np.unique(taxonomy.depths[counts > 0])[:_MOST_PANELS]
+    figure = new_figure(4.6 * min(len(depths), 2), 4.2 * ((len(depths) + 1) // 2))
+    for panel, depth in enumerate(depths, start=1):
+        axes = figure.add_subplot((len(depths) + 1) // 2, min(len(depths), 2), panel)
+        is_own = taxonomy.depths >= depth if depth == depths[-1] else taxonomy.depths == depth
+        own = np.flatnonzero(is_own & (counts > 0))
+        drawn = own[np.argsort(-counts[own], kind="stable")[:_MOST_CURVES]]
+        *curves, together = (
+            _curve(values[:, each][known[:, each]], present[:, each][known[:, each]])
+            for each in [*drawn, own]
+        )
+        names = [f"all {len(own)} labels"]
+        lines = axes.plot(*together.T, color="black", lw=2, zorder=3)
+        if len(own) <= _MOST_NAMED:
+            names += [plain(name) for name in np.array(taxonomy.names)[drawn]]
+            lines += [axes.plot(*c.T, color=colour(i), lw=1)[0] for i, c in enumerate(curves)]
+        else:
+            axes.add_collection(LineCollection(curves, color="C0", lw=0.6, alpha=0.3))
+        axes.legend(lines, names, fontsize=7, loc="best")
+        deeper = " and below" if (taxonomy.depths[own] > depth).any() else ""
+        axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
+        axes.set_title(f"level {depth}{deeper}")
+    return figure
+
+
+def intervals(table: Any) -> Figure:
+    """A panel for each ``metric``, with each ``variant``'s ``mean`` from ``low`` to ``high``."""
+    metrics = table.groupby("metric", sort=False)
+    figure = new_figure(1.5 + 3 * len(metrics), 2.6)
+    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    for axes, (metric, own) in zip(panels, metrics, strict=True):
+        names = list(map(plain, own["variant"]))
+        axes.hlines(names, own["low"], own["high"], color="C0")
+        axes.plot(own["mean"], names, "o")
+        axes.set(title=plain(metric), ylim=(len(names) - 0.5, -0.5))
+        axes.locator_params("x", nbins=4)
+    figure.supxlabel("mean and 95% interval", fontsize="medium")
+    return figure
+
+
+def _curve(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
+    precision, recall, _ = precision_recall_curve(present, scores, drop_intermediate=True)
+    best = np.maximum.accumulate(precision[:-1])
+    reached = np.searchsorted(-recall[:-1], -_RECALLS, side="right") - 1
+    return np.column_stack([_RECALLS, best[reached]])

@@ -1,0 +1,127 @@
+"""The taxonomy and the label graph."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from ..graph import LabelGraph
+from ..taxonomy import Taxonomy
+from .style import Outline, new_figure, plain
+
+MOST_LABELS = 700
+_MOST_ROWS, _MOST_NAMED, _MOST_ARROWS = 60, 60, 150
+
+
+def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
+    """A tree from left to right, or a wheel for over 60 leaves. Further parents are dashed.
+
+    Of more than 700 labels it draws those with the most below them.
+    """
+    whole, taxonomy = len(taxonomy), _largest_branches(taxonomy)
+    outline, depths = Outline.of(taxonomy), taxonomy.depths
+    is_tip = ~np.isin(np.arange(len(taxonomy)), outline.parents)
+    rows, sizes = np.zeros(len(taxonomy)), is_tip.astype(float)
+    rows[outline.order[is_tip[outline.order]]] = np.arange(tips := int(is_tip.sum()))
+    for label in outline.order[::-1]:
+        if (parent := outline.parents[label]) >= 0:
+            rows[parent] += rows[label]
+            sizes[parent] += sizes[label]
+    rows /= sizes
+
+    is_wheel, levels = tips > _MOST_ROWS, depths.max() + 1
+    if is_wheel:
+        angles = 2 * np.pi * rows / tips
+        radii = np.where(is_tip, levels, 0.8 * depths + 0.8)
+        points = radii[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
+        figure, size = new_figure(*[min(15, 7 + tips / 50)] * 2), np.clip(2000 / tips, 3.5, 8)
+    else:
+        points = np.column_stack([depths, -rows])
+        figure, size = new_figure(min(2 + 2 * levels, 24), 1 + 0.22 * tips), 9
+    axes, (above, below) = figure.subplots(), taxonomy.edge_index
+    lines, colours = np.stack([points[above], points[below]], 1), outline.colours
+    for style, own in {
+        "-": above == outline.parents[below],
+        "--": above != outline.parents[below],
+    }.items():
+        options: Any = {"linestyles": style, "lw": 0.7, "alpha": 0.7 if style == "-" else 0.25}
+        axes.add_collection(LineCollection(lines[own], colors=colours[below[own]], **options))
+    axes.scatter(points[:, 0], points[:, 1], c=colours, s=size**2 / 4, zorder=2)
+    for label, name in enumerate(map(plain, taxonomy.names)):
+        place: Any = {"ha": "left", "va": "center"}
+        if is_wheel:
+            turn = 90 - np.degrees(angles[label])
+            place |= {"rotation": turn, "rotation_mode": "anchor"}
+            place |= {"rotation": turn + 180, "ha": "right"} if turn < -90 else {}
+        if not is_tip[label]:
+            place |= {
+                "ha": "center",
+                "bbox": {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.5},
+            }
+        grown = min(10, size * sizes[label] ** 0.25)
+        axes.text(points[label, 0], points[label, 1], f"  {name}  ", size=grown, **place)
+    if is_wheel:
+        axes.set(
+            xlim=(-1.27 * levels, 1.27 * levels), ylim=(-1.27 * levels, 1.27 * levels), aspect=1
+        )
+    else:
+        axes.set(xlim=(-0.5, levels), ylim=(-tips, 1))
+    axes.set_title(_count(len(taxonomy), whole))
+    axes.set_axis_off()
+    return figure
+
+
+def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
+    """Who passes messages to whom, coloured by the taxonomy's branches.
+
+    Labels without edges are left out. It draws the 700 with most edges, and names those it can.
+    """
+    matrix = graph.to_scipy().tolil()
+    matrix.setdiag(0)
+    linked = matrix.tocsr() > 0
+    degrees = linked.sum(axis=0) + linked.sum(axis=1)
+    shown = np.argsort(-degrees, kind="stable")[: min(MOST_LABELS, np.count_nonzero(degrees))]
+    side = 7 if len(shown) <= _MOST_NAMED else 12
+    figure = new_figure(side, side if len(shown) else 1)
+    axes = figure.subplots()
+    axes.set_axis_off()
+    axes.set_title(f"{_count(len(shown), len(graph))} with edges")
+    if not len(shown):
+        return figure
+    network = nx.from_scipy_sparse_array(linked[shown][:, shown].T * 1.0, create_using=nx.DiGraph)
+    places = nx.forceatlas2_layout(
+        network.to_undirected(), max_iter=150, strong_gravity=True, seed=0
+    )
+    points = nx.rescale_layout(np.array([places[node] for node in network]))
+    colours = ["C0"] if taxonomy is None else Outline.of(taxonomy).colours[shown]
+    arrows = network.number_of_edges() <= _MOST_ARROWS
+    style = {"edge_color": "grey", "width": 0.6 if arrows else 0.2, "alpha": 0.6, "node_size": 90}
+    nx.draw_networkx_edges(network, dict(enumerate(points)), ax=axes, arrows=arrows, **style)
+    axes.scatter(
+        points[:, 0], points[:, 1], c=colours, s=12 + 110 * degrees[shown] / degrees.max(), zorder=2
+    )
+    named: list[np.ndarray] = []
+    for label, point in zip(shown, points, strict=True):
+        if not any((abs(point - other) * side < (1.5, 0.28)).all() for other in named):
+            name = plain(graph.names[label] if graph.names else label)
+            axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", size=8)
+            named.append(point)
+    return figure
+
+
+def _largest_branches(taxonomy: Taxonomy) -> Taxonomy:
+    if len(taxonomy) <= MOST_LABELS:
+        return taxonomy
+    # A parent has more below it than any child, so the largest are closed under ancestors.
+    sizes = np.ones(len(taxonomy))
+    above, below = taxonomy.edge_index[:, np.argsort(-taxonomy.depths[taxonomy.edge_index[1]])]
+    for parent, child in zip(above.tolist(), below.tolist(), strict=True):
+        sizes[parent] += sizes[child]
+    kept = np.lexsort((taxonomy.depths, -sizes))[:MOST_LABELS]
+    return taxonomy.prune(np.array(taxonomy.labels)[kept].tolist())
+
+
+def _count(shown: int, whole: int) -> str:
+    return f"{whole:,} labels" if shown == whole else f"{shown:,} of {whole:,} labels"

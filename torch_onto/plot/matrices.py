@@ -1,0 +1,79 @@
+"""Labels against labels, in the order of the hierarchy."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+
+from ..graph import conditional_probability, count_cooccurrence
+from ..taxonomy import Taxonomy
+from .graphs import MOST_LABELS
+from .style import Outline, new_figure, plain
+
+_MOST_TICKS = 60
+
+
+def cooccurrence(y: Any, taxonomy: Taxonomy) -> Figure:
+    """The share of each column's samples that also have the row's label."""
+    counts = count_cooccurrence(y, labels=taxonomy)
+    shown = _commonest(counts.diagonal(), taxonomy)
+    shares = conditional_probability(counts[shown][:, shown]).toarray()
+    return _heatmap(shares, shown, taxonomy, "of the samples with", "the share that also have")
+
+
+def confusion(predicted: Any, y: Any, taxonomy: Taxonomy) -> Figure:
+    """For each most specific true label, the share of samples that got each answer.
+
+    A label that is missed is shared among the sample's wrong answers, or else goes to "none".
+    Mistakes between relatives lie near the diagonal. Both inputs are 0/1 matrices or labels.
+    """
+    closure, targets = taxonomy.implied, taxonomy.complete(y)
+    chosen = closure.up(taxonomy.marks(predicted) == 1) > (targets < 0)
+    truths, answers = closure.lowest(targets == 1), closure.lowest(chosen)
+    missed, wrong = (truths > answers).astype(float), (answers > truths).astype(float)
+    mistakes = wrong.sum(axis=1)
+    counts = missed.T @ sp.diags_array(1 / mistakes.clip(1)) @ wrong
+    counts = (counts + sp.diags_array((truths * answers).sum(axis=0), dtype=float)).tocsr()
+    totals = truths.sum(axis=0)
+    shown = _commonest(totals + counts.sum(axis=0), taxonomy)
+    cells = np.column_stack(
+        [counts[shown][:, shown].toarray(), (missed.T @ (mistakes == 0))[shown]]
+    )
+    return _heatmap(cells / totals[shown, None].clip(1), shown, taxonomy, "predicted", "true")
+
+
+def _commonest(counts: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
+    """The labels that occur, up to 700 of them, in the outline's order."""
+    if not counts.any():
+        raise ValueError("No sample has a label, so there is nothing to draw.")
+    order = Outline.of(taxonomy).order
+    return order[np.isin(order, np.argsort(-counts)[: min(MOST_LABELS, np.count_nonzero(counts))])]
+
+
+def _heatmap(
+    shares: np.ndarray, shown: np.ndarray, taxonomy: Taxonomy, across: str, down: str
+) -> Figure:
+    side = float(np.clip(4 + 0.14 * len(shown), 6, 12))
+    figure = new_figure(side + 0.8, side)
+    axes = figure.subplots()
+    image = axes.imshow(shares, "Blues", PowerNorm(0.5, 0, 1), interpolation="nearest")
+    figure.colorbar(image, shrink=0.5)
+    branches = Outline.of(taxonomy).branches[shown]
+    starts = np.flatnonzero(np.diff(branches, prepend=-1))
+    ends = np.append(starts[1:], len(shown))
+    for cut in starts[1:] - 0.5:
+        for line in (axes.axhline, axes.axvline):
+            line(cut, color="grey", lw=0.4)
+    ticks, named = np.arange(len(shown)), shown
+    if len(shown) > _MOST_TICKS:  # Then only the branches that are wide enough for a name.
+        wide = (ends - starts) * _MOST_TICKS >= len(shown)
+        ticks, named = (starts + ends - 1)[wide] / 2, branches[starts][wide]
+    names = [plain(name) for name in np.array(taxonomy.names)[named]]
+    axes.set_yticks(ticks, names, size=8)
+    if shares.shape[1] > len(shown):
+        ticks, names = np.append(ticks, len(shown)), [*names, "(none)"]
+    axes.set_xticks(ticks, names, size=8, rotation=90)
+    axes.set(xlabel=across, ylabel=down)
+    return figure

@@ -1,0 +1,13 @@
+from .batches import Rows as Rows
+from .checkpoint import load_weights as load_weights
+from .comparison import compare as compare
+from .estimator import OntologyClassifier as OntologyClassifier
+from .inference import embed as embed
+from .inference import predict as predict
+from .loop import fit as fit
+from .recipe import Recipe as Recipe
+from .results import Results as Results
+from .results import results_folder as results_folder
+from .run import History as History
+from .split import holdout as holdout
+from .verdict import Comparison as Comparison

@@ -1,0 +1,133 @@
+"""The recipe for feature matrices: try a few networks, then average several of the best."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import nn
+
+from .._messages import quoted
+from ..nn import Classifier, OntologyHead
+from ..nn.tabular import MlpShape, SideBySide, Standardize
+from ..taxonomy import Taxonomy
+from .batches import Rows
+from .inference import own_logits
+from .loop import fit
+from .processes import processes
+from .recipe import Recipe
+from .split import split_rows
+from .tuning import POOLINGS, best_pooling, squared_error
+
+SHAPES = {
+    "clean": MlpShape(2, 384, input_dropout=0.2, dropout=0.25, weight_decay=0.1, batch_norm=True),
+    "exact": MlpShape(2, 256, input_dropout=0.0, dropout=0.1, weight_decay=0.1),
+    "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.1),
+    "sparse": MlpShape(2, 256, input_dropout=0.75, dropout=0.5, weight_decay=1.0, tanh=True),
+}
+_EPOCHS = (2, 100)
+_MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
+_PILOT_EFFORT, _PILOT_LABELS = 0.35, 500
+_HEAD_START = 0.3
+
+
+@dataclass(frozen=True)
+class TabularTrainer:
+    """Trains on ``features[rows]``. ``options`` are those of the head."""
+
+    features: Any
+    targets: sp.csr_array
+    rows: np.ndarray
+    taxonomy: Taxonomy
+    options: dict[str, Any]
+    epochs: int | None = None
+    seed: int = 0
+    checkpoints: Path | None = None
+    progress: bool = False
+
+    def choose(
+        self, groups: Sequence[Any] | None, shape: str | None = None, pooling: float | None = None
+    ) -> tuple[str, float]:
+        """Fill in what is ``None``, by a short run of each shape on most of the rows."""
+        if shape is not None and pooling is not None:
+            return shape, pooling
+        kept, held = split_rows(self.rows, groups, seed=self.seed)
+        pilot, poolings = replace(self, rows=kept), POOLINGS if pooling is None else (pooling,)
+        if len(self.taxonomy) > _PILOT_LABELS:  # No rare label is left, so the default stands.
+            pilot, poolings = pilot._on_commonest_labels(), poolings[:1]
+        held_out, errors = pilot.targets[held], {}
+        for name in SHAPES if shape is None else [shape]:
+            # As long as the real run if it can be, since a network that overfits looks best early.
+            epochs = min(self._epochs(name), pilot._epochs(name, _PILOT_EFFORT))
+            logits = own_logits(pilot._member(name, 0, epochs), Rows(self.features, rows=held))
+            strength, probabilities = best_pooling(
+                logits, held_out, pilot.taxonomy, poolings, y=pilot.targets[kept], **pilot.options
+            )
+            errors[name, strength] = squared_error(probabilities, held_out)
+        return min(errors, key=errors.__getitem__)
+
+    def train(self, shape: str, members: int, pooling: float | None = None) -> Classifier:
+        """The mean of the members' logits is one head over their joined features."""
+        epochs = self._epochs(shape)
+        trained: list[Any] = [self._member(shape, 1 + index, epochs) for index in range(members)]
+        linears = [member.head.heads[0] for member in trained]
+        head = self._head(members * SHAPES[shape].width, pooling)
+        weight = torch.cat([part.own.weight for part in linears], 1) / members
+        bias = torch.stack([part.bias for part in linears]).mean(0)
+        head.heads[0].load_state_dict({"own.weight": weight, "bias": bias})
+        bodies = SideBySide([member.backbone[1] for member in trained])
+        return Classifier(nn.Sequential(self._standardize, bodies), head).to(bias.device).eval()
+
+    @cached_property
+    def _standardize(self) -> Standardize:
+        return Standardize(self.features.shape[1]).fit(self.features, self.rows)
+
+    @property
+    def _batches(self) -> int:
+        return max(1, round(len(self.rows) / np.clip(len(self.rows) // 8, 16, 128)))
+
+    def _epochs(self, name: str, effort: float = 1) -> int:
+        if name not in SHAPES:
+            raise ValueError(f"shape must be one of {quoted(SHAPES)}, but is {name!r}.")
+        shape = SHAPES[name]
+        widths = self.features.shape[1] + (shape.depth - 1) * shape.width + len(self.taxonomy)
+        products = len(self.rows) * widths * shape.width
+        affordable = effort * min(_MOST_STEPS / self._batches, _MOST_PRODUCTS / products)
+        return self.epochs or int(np.clip(round(affordable), *_EPOCHS))
+
+    def _on_commonest_labels(self) -> "TabularTrainer":
+        counts = (self.targets[self.rows] == 1).sum(axis=0)
+        commonest = np.lexsort((self.taxonomy.depths, -counts))[:_PILOT_LABELS]
+        taxonomy = self.taxonomy.prune(np.array(self.taxonomy.labels)[commonest].tolist())
+        targets = self.targets[:, self.taxonomy.indices(taxonomy.labels)]
+        return replace(self, targets=targets, taxonomy=taxonomy, options={})
+
+    def _member(self, name: str, number: int, epochs: int) -> Classifier:
+        shape, seed = SHAPES[name], np.random.SeedSequence([self.seed, number]).generate_state(1)[0]
+        torch.manual_seed(seed)
+        head = self._head(shape.width, None)
+        head.heads[0].own.weight.detach().mul_(_HEAD_START)
+        body = nn.Sequential(self._standardize, shape.build(self.features.shape[1]))
+        model = Classifier(body, head)
+        recipe = Recipe(
+            epochs=epochs,
+            batch_size=math.ceil(len(self.rows) / self._batches / processes().num_processes),
+            lr=2e-3,
+            weight_decay=shape.weight_decay,
+            precision="float32",
+            seed=int(seed),
+        )
+        path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
+        data = Rows(self.features, self.targets, self.rows)
+        shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
+        fit(model, data, recipe=recipe, checkpoint=path, resume=bool(path), progress=shown)
+        return model
+
+    def _head(self, width: int, pooling: float | None) -> OntologyHead:
+        y = self.targets[self.rows]
+        return OntologyHead(width, self.taxonomy, y=y, pooling=pooling, **self.options)

@@ -1,0 +1,80 @@
+"""The head's settings, from the training data."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from .._arrays import split_targets, to_numpy
+from ..metrics import average_precision
+from ..nn import OntologyHead
+from ..nn.ontology_head import DEFAULT_POOLING
+from ..taxonomy import Taxonomy
+
+POOLINGS = (DEFAULT_POOLING, 0.0, 1.0, 4.0)
+"""In order of preference, where held-out data cannot tell them apart."""
+
+
+def head_options(
+    taxonomy: Taxonomy, targets: sp.csr_array, multi_label: bool | None = None
+) -> dict[str, Any]:
+    """``multi_label`` and ``ends``. Samples are single-label if each lies on exactly one path."""
+    lowest = taxonomy.possible.lowest(targets == 1)
+    if multi_label is None:
+        multi_label = bool((np.diff(lowest.indptr) != 1).any())
+    if multi_label:
+        return {"multi_label": True}
+    # A sample whose children are unknown may still be any of them.
+    stops = lowest > (targets < 0) @ taxonomy.parent_matrix
+    inner = np.setdiff1d(stops.indices, taxonomy.leaves)
+    return {"multi_label": False, "ends": np.array(taxonomy.labels)[inner].tolist()}
+
+
+@torch.no_grad()
+def pooled_probabilities(
+    logits: Tensor, taxonomy: Taxonomy, poolings: Any, **options: Any
+) -> list[Tensor]:
+    """For each strength, what a head with these options makes of its labels' own logits."""
+    head = OntologyHead(1, taxonomy, transfer=False, **options).eval()
+    assert head.pooling is not None
+    results = []
+    for head.pooling.strength in poolings:
+        results.append(head.probabilities(head.likelihood.pooled(logits, head.pooling)))
+    return results
+
+
+def best_pooling(
+    logits: Tensor, held_out: Any, taxonomy: Taxonomy, poolings: Any = POOLINGS, **options: Any
+) -> tuple[float, Tensor]:
+    """The best strength on held-out targets, and the probabilities that it gives."""
+    candidates = pooled_probabilities(logits, taxonomy, poolings, **options)
+    best = int(np.argmax([held_out_score(probabilities, held_out) for probabilities in candidates]))
+    return poolings[best], candidates[best]
+
+
+def squared_error(probabilities: Tensor, y: Any) -> float:
+    """Brier's score. On a small held-out set it ranks networks more surely than precision does."""
+    present, known = split_targets(to_numpy(y))
+    return float(np.square(to_numpy(probabilities) - present).sum(where=known))
+
+
+def held_out_score(probabilities: Any, y: Any) -> float:
+    """Micro and macro average precision in one figure. Micro counts more, being less noisy."""
+    try:
+        score = average_precision(probabilities, y)
+    except ValueError:  # So few samples that no label has both a positive and a negative.
+        return 0.0
+    return score.micro**0.75 * score.macro**0.25
+
+
+def checked_targets(taxonomy: Taxonomy, y: Any, samples: int, groups: Any) -> sp.csr_array:
+    targets = taxonomy.complete(y)
+    if targets.shape[0] != samples:
+        raise ValueError(f"There are {samples} samples but {targets.shape[0]} rows of targets.")
+    if groups is not None and len(groups) != samples:
+        raise ValueError(f"There are {samples} samples but {len(groups)} entries in groups.")
+    if not (targets.data == 1).any():
+        raise ValueError("No sample has a label, so there is nothing to learn.")
+    return targets

@@ -1,0 +1,5 @@
+"""From a user's files to a folder of results: what the command does."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
