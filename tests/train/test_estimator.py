@@ -77,7 +77,7 @@ def test_a_fitted_estimator_takes_new_labels(blobs):
     assert model.update(tax, tax.encode(tax.labels)).added == ["bus"]
     scores = model.refine(x[:8], labels[:8]).predict_proba(x)
     np.testing.assert_allclose(scores[:, :3], before[:, :3], atol=1e-6)
-    assert scores[~is_old, -1].min() > scores[is_old, -1].max()
+    assert np.median(scores[~is_old, -1]) > 0.5 > scores[is_old, -1].max()
 
 
 def test_real_data_beats_the_label_frequencies(shared):

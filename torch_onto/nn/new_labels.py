@@ -19,7 +19,7 @@ _LEAST_AGREEMENT = 0.1
 """The cosine between weights and label features above which the two share a space."""
 # Chosen on WordNet's food and devices. A few examples say little about how common a label is, so
 # refining leaves the bias almost where it starts: below that of a usual label.
-_DOUBT, _BIAS_VARIANCE, _WEIGHT_FREEDOM = 3.0, 0.01, 10.0
+_DOUBT, _BIAS_VARIANCE, _WEIGHT_FREEDOM = 3.0, 0.01, 100.0
 _REFINE_STEPS = 50
 
 

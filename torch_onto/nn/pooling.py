@@ -17,7 +17,7 @@ _UNSEEN_COUNT = 0.1
 _NEGLIGIBLE = 1e-3
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
-_SIBLING_SHARE, _SIBLING_EXAMPLES = 0.5, 5
+_SIBLING_SHARE = 0.5
 
 
 class _Mixture(NamedTuple):
@@ -134,9 +134,10 @@ class ParentPooling(nn.Module):
         rates = borrowed * np.log(counts + _UNSEEN_COUNT) - step @ np.log(counts + 1.0)
         rates *= ~is_guessed  # Their own bias says how rare they are.
         terms = [sp.diags_array(1 - borrowed), sp.csr_array(rates.clip(max=0)[:, None])]
-        if is_guessed.any():
-            weights = is_guessed * _SIBLING_SHARE * _SIBLING_EXAMPLES / (counts + _SIBLING_EXAMPLES)
-            terms.append(_rivals(parents, counts * ~is_guessed, weights))
+        # Only until it has examples, because a sibling that never saw them may claim them too.
+        has_rivals = is_guessed & (counts == 0)
+        if has_rivals.any():
+            terms.append(_rivals(parents, counts * ~is_guessed, _SIBLING_SHARE * has_rivals))
         total = _through_ancestors(step, sp.hstack(terms, format="csr"))
         size = len(counts)
         matrix = total[:, np.delete(np.arange(total.shape[1]), size)].sorted_indices()
@@ -144,7 +145,7 @@ class ParentPooling(nn.Module):
         *parts, offset, is_pooled = (
             part.to(self.counts.device) for part in (*parts, torch.tensor(borrowed > 0))
         )
-        return _Mixture(parts, offset, is_pooled, bool(is_guessed.any()))
+        return _Mixture(parts, offset, is_pooled, bool(has_rivals.any()))
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         super()._apply(fn, recurse)
