@@ -3,7 +3,7 @@ DATA ?= ../shared/data
 TRIPLES ?= runs/bench/triples.safetensors
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test docs test-lowest test-package bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/d19t5.py
@@ -13,13 +13,31 @@ test: .venv/.installed-dev .venv/.tagger
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(MAKE) docs
 	$(BIN)/pytest
+
+docs: .venv/.installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/lowest/pins
+	build/lowest/bin/python -m pip install --constraint build/lowest/pins -e ".[dev]"
+	build/lowest/bin/pytest
+
+test-package:
+	PYTHON=$(PYTHON) .ci/package
 
 bench: .venv/.installed-bench .venv/.tagger
 	$(BIN)/python benchmarks/head.py
+	$(BIN)/python benchmarks/default_head.py $(DATA)
+	$(BIN)/python benchmarks/estimator.py $(DATA)
+	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/graph.py
 	$(BIN)/python benchmarks/metrics.py
 	$(BIN)/python benchmarks/audio.py
+	$(BIN)/python benchmarks/audio_training.py $(DATA)
 	$(BIN)/python benchmarks/taxonomy.py $(DATA)
 	test -f $(TRIPLES) || $(BIN)/python examples/hypernymy.py --root $(DATA) \
 		--out $(dir $(TRIPLES)) --tables 6

@@ -7,7 +7,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 import soundfile
-from timing import print_header, print_race
+from timing import print_race, print_race_header
 
 from torch_onto.audio import extract_features
 
@@ -26,7 +26,7 @@ def with_cold_cache(files):
 
 def main():
     rng = np.random.default_rng(0)
-    print_header("files", "extract_features", "librosa", "ratio")
+    print_race_header("files", "extract_features", "librosa")
     for count, seconds, channels in [(200, 4, 2), (100, 10, 1), (1, 600, 1)]:
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{number}.wav") for number in range(count)]

@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import scipy.sparse as sp
-from timing import print_header, print_race, print_row
+from timing import print_header, print_race, print_race_header, print_row
 
 from torch_onto import LabelGraph
 
@@ -64,8 +64,7 @@ def main():
         process.join()
         if process.exitcode:
             sys.exit(process.exitcode)
-    print()
-    print_header("dense samples x labels", "LabelGraph", "dense NumPy", "ratio")
+    print_race_header("dense samples x labels", "LabelGraph", "dense NumPy")
     for size in [(2351, 23), (20_000, 527), (10_000, 4125)]:
         race(*size)
 

@@ -1,4 +1,4 @@
-"""The default head's training step against GCNConv layers on a pre-normalized CSR matrix.
+"""GCNLabelHead's training step against plain GCNConv layers, and against ML-GCN's dense form.
 
 Both sides have the paper's widths (300, 400, 512), the same weights and a batch of 32. A step is
 the forward pass, binary cross entropy, the backward pass (to the input too) and an SGD update. The
@@ -13,13 +13,14 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from timing import print_header, print_race
+from timing import print_race, print_race_header, training_step
 from torch import nn
 from torch_geometric.utils import to_torch_csr_tensor
 
 from torch_onto import GCNLabelHead, LabelGraph
+from torch_onto.graph import normalize, reweight
 
-BATCH, EDGES_PER_LABEL = 32, 8
+EDGES_PER_LABEL = 8
 
 
 class PlainHead(nn.Module):
@@ -34,43 +35,58 @@ class PlainHead(nn.Module):
         return F.linear(h, self.convs[1](hidden, self.adj_t), self.bias)
 
 
-def random_graph(labels):
+class DenseHead(nn.Module):
+    """ML-GCN's form: dense layers, and an adjacency matrix that is normalized at every step."""
+
+    def __init__(self, head, adjacency):
+        super().__init__()
+        self.first, self.second = (copy.deepcopy(conv.lin) for conv in head.convs)
+        self.bias, self.x = copy.deepcopy(head.bias), head.x
+        self.adjacency = torch.tensor(adjacency.toarray()).to(head.x)
+
+    def forward(self, h):
+        scale = self.adjacency.sum(1).rsqrt().diag()
+        normalized = scale @ self.adjacency @ scale
+        hidden = F.leaky_relu(normalized @ self.first(self.x), 0.2)
+        return F.linear(h, normalized @ self.second(hidden), self.bias)
+
+
+def random_adjacency(labels, hubs=False):
     targets = np.repeat(np.arange(labels), EDGES_PER_LABEL)
     sources = np.random.default_rng(0).integers(labels, size=len(targets))
+    if hubs:  # Half of all edges end at five labels.
+        targets[::2] %= 5
     edges = (np.ones(len(targets), dtype=bool), (targets, sources))
-    return LabelGraph.from_adjacency(sp.csr_array(edges, shape=(labels, labels)))
+    return reweight(sp.csr_array(edges, shape=(labels, labels)))
 
 
-def training_step(module, h, y):
-    optimizer = torch.optim.SGD(module.parameters(), 1e-3)
-
-    def step():
-        optimizer.zero_grad()
-        h.grad = None
-        F.binary_cross_entropy_with_logits(module(h), y).backward()
-        optimizer.step()
-
-    return step
+def race(peer, labels, device, *, batch=32, learned=False, hubs=False):
+    adjacency = random_adjacency(labels, hubs)
+    graph, x = LabelGraph(normalize(adjacency)), None if learned else torch.randn(labels, 300)
+    head = GCNLabelHead(512, graph, x).to(device)
+    other = peer(head, graph if peer is PlainHead else adjacency)
+    h = torch.randn(batch, 512, device=device, requires_grad=True)
+    y = (torch.rand(batch, labels, device=device) < 0.05).float()
+    torch.testing.assert_close(head(h), other(h), atol=1e-4, rtol=1e-4)
+    notes = {"learned features": learned, "hubs": hubs, f"batch of {batch:,}": batch != 32}
+    name = ", ".join([f"{labels:,}", *filter(notes.get, notes)])
+    print_race(name, training_step(head, h, y), training_step(other, h, y))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--labels", type=int, nargs="+", default=[23, 527, 4125, 20_000, 100_000])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    args = parser.parse_args()
+    device = parser.parse_args().device
     warnings.filterwarnings("ignore", "Sparse")
 
-    print_header("labels", "GCNLabelHead", "CSR GCNConv", "ratio")
-    for learned in (False, True):
-        for labels in args.labels:
-            graph, x = random_graph(labels), None if learned else torch.randn(labels, 300)
-            head = GCNLabelHead(512, graph, x).to(args.device)
-            plain = PlainHead(head, graph)
-            h = torch.randn(BATCH, 512, device=args.device, requires_grad=True)
-            y = (torch.rand(BATCH, labels, device=args.device) < 0.05).float()
-            torch.testing.assert_close(head(h), plain(h), atol=1e-4, rtol=1e-4)
-            name = f"{labels:,}" + (", learned features" if learned else "")
-            print_race(name, training_step(head, h, y), training_step(plain, h, y))
+    print_race_header("labels", "GCNLabelHead", "CSR GCNConv")
+    for labels in (23, 527, 4125, 20_000, 100_000):
+        race(PlainHead, labels, device)
+    for options in ({"learned": True}, {"hubs": True}, {"batch": 1}, {"batch": 1024}):
+        race(PlainHead, 4125, device, **options)
+    print_race_header("labels", "GCNLabelHead", "dense form")
+    for labels in (23, 80, 527, 4125):
+        race(DenseHead, labels, device)
 
 
 if __name__ == "__main__":

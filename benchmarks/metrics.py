@@ -1,41 +1,53 @@
-"""Micro and macro scores together against scikit-learn, on synthetic predictions."""
+"""Micro and macro scores against scikit-learn and TorchMetrics, on synthetic predictions."""
 
 from functools import partial
 
 import numpy as np
+import torch
 from sklearn import metrics as sklearn
-from timing import print_header, print_race
+from timing import print_race, print_race_header
+from torchmetrics.functional import classification as torchmetrics
 
 from torch_onto.metrics import average_precision, challenge_auprc, f1_score
 
 
-def both_averages(metric, y, predictions):
-    return [metric(y, predictions, average=average) for average in ("micro", "macro")]
+def both_averages(metric, *arguments):
+    return [metric(*arguments, average=average) for average in ("micro", "macro")]
 
 
 def main():
     rng = np.random.default_rng(0)
-    print_header("metric, samples x labels", "torch-onto", "scikit-learn", "ratio")
-    for shape in [(443, 23), (10_000, 527)]:
-        y = rng.random(shape) < 0.05
+    print_race_header("metric, samples x labels", "torch-onto", "scikit-learn", "TorchMetrics")
+    for shape, density in [((443, 23), 0.05), ((1000, 527), 0.4), ((10_000, 527), 0.02)]:
+        y = rng.random(shape) < density
         scores = (0.7 * rng.random(shape) + 0.3 * y).astype(np.float32)
-        size = f"{shape[0]:,} x {shape[1]}"
-        for name, ours, theirs, predictions in [
-            ("average precision", average_precision, sklearn.average_precision_score, scores),
-            ("F1", f1_score, sklearn.f1_score, scores >= 0.5),
+        size = f"{shape[0]:,} x {shape[1]}, {density:.0%} true"
+        for name, ours, sklearns, torchs, predictions in [
+            (
+                "average precision",
+                average_precision,
+                sklearn.average_precision_score,
+                torchmetrics.multilabel_average_precision,
+                scores,
+            ),
+            ("F1", f1_score, sklearn.f1_score, torchmetrics.multilabel_f1_score, scores >= 0.5),
         ]:
-            own, peer = (
-                partial(ours, predictions, y),
-                partial(both_averages, theirs, y, predictions),
-            )
-            np.testing.assert_allclose([own().micro, own().macro], peer())
-            print_race(f"{name}, {size}", own, peer, budget=1, min_rounds=3)
-        if shape[1] == 23:  # scikit-learn lacks this metric, so its nearest one is the yardstick.
-            own = partial(challenge_auprc, scores, y, np.array_split(range(23), 8))
-            peer = partial(sklearn.average_precision_score, y, scores, average="micro")
-            print_race(
-                f"challenge AUPRC against micro average precision, {size}", own, peer, budget=1
-            )
+            own, tensors = partial(ours, predictions, y), map(torch.tensor, (predictions, 1 * y))
+            peers = [
+                partial(both_averages, sklearns, y, predictions),
+                partial(both_averages, partial(torchs, validate_args=False), *tensors, shape[1]),
+            ]
+            for peer in peers:
+                np.testing.assert_allclose([own().micro, own().macro], peer(), rtol=1e-4)
+            print_race(f"{name}, {size}", own, *peers, budget=0.5, min_rounds=2)
+
+    # No library has this metric, so the nearest one is the yardstick.
+    print_race_header("challenge AUPRC", "torch-onto", "scikit-learn's micro average precision")
+    y, scores = y[:443, :23], scores[:443, :23]
+    own = partial(challenge_auprc, scores, y, np.array_split(range(23), 8))
+    print_race(
+        "443 x 23", own, partial(sklearn.average_precision_score, y, scores, average="micro")
+    )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import torch
 
-from torch_onto.audio import LogMel, extract_features, load_audio
+from torch_onto.audio import AudioClips, LogMel, extract_features, load_audio, stored_features
 
 FORMATS = ["wav", "flac", "ogg", "mp3", "aiff"]
 
@@ -88,3 +88,18 @@ def test_the_cache_is_used_and_never_stale(tmp_path, monkeypatch):
     before = path.stat()
     os.utime(noise(path, seed=1), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert torch.equal(extract_features([path], cache=cache)[0], LogMel()(load_audio(path)))
+
+
+def test_a_long_recording_is_resampled_as_a_whole_one_is(tmp_path):
+    path = tmp_path / "long.wav"
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, 11_025 * 81 + 7), 11_025)
+    np.testing.assert_allclose(load_audio(path, 8000), librosa.load(path, sr=8000)[0], atol=1e-5)
+
+
+def test_stored_features_equal_those_in_memory_and_hold_no_file_open(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, 8000), 8000)
+    stored = stored_features([path] * 3, cache=tmp_path)
+    torch.testing.assert_close(list(stored), extract_features([path] * 3))
+    window, _ = AudioClips(stored, frames=10)[0]
+    assert window.untyped_storage().nbytes() == window.nbytes

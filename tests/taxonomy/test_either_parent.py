@@ -80,7 +80,7 @@ def test_partial_labels_do_not_drag_the_children_down(multi_label):
     given = ["engine" if label != "dog" and row % 5 else label for row, label in enumerate(truth)]
     x, y = torch.nn.functional.one_hot(kinds).float(), tax.encode(given, partial=True)
     head = OntologyHead(3, tax, multi_label=multi_label)
-    optimizer = torch.optim.Adam(head.parameters(), lr=0.003)
+    optimizer = torch.optim.Adam(head.parameters(), lr=0.1)
     for _ in range(100):
         optimizer.zero_grad()
         head.loss(head(x), y).backward()

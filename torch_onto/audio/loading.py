@@ -1,11 +1,15 @@
 """An audio file to a mono waveform, or a clear reason why not."""
 
+import math
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import librosa
 import numpy as np
 import soundfile
+import torch
 
 from ..io import StrPath
 
@@ -14,6 +18,7 @@ _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re
 _OPEN_ENDED_OGG = "Last page lacks an end-of-stream"
 # Programs that write to a pipe cannot know the size, and declare one this large.
 _UNKNOWN_SIZE = 0x7FFF0000
+_PIECE_SECONDS = 40
 
 
 def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
@@ -39,7 +44,26 @@ def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
     mono = frames[:, 0] if channels == 1 else sum(frames.T[1:], frames[:, 0]) / channels
     if file.samplerate == sample_rate:
         return mono
-    return librosa.resample(mono, orig_sr=file.samplerate, target_sr=sample_rate)
+    return _resampled(mono, file.samplerate, sample_rate)
+
+
+def _resampled(mono: np.ndarray, before: int, after: int) -> np.ndarray:
+    """A long recording goes in pieces, so that every core helps."""
+    resample = partial(librosa.resample, orig_sr=before, target_sr=after)
+    if len(mono) <= _PIECE_SECONDS * before:
+        return resample(mono)
+    resampled = np.zeros(math.ceil(len(mono) * (after / before)), np.float32)
+
+    def fill(second: int) -> None:
+        # Whole seconds keep the two grids aligned, and the filter is far shorter than the overlap.
+        first, last = max(second - 1, 0), second + _PIECE_SECONDS + 1
+        piece = resample(mono[first * before : last * before])[(second - first) * after :]
+        place = resampled[second * after :][: min(len(piece), _PIECE_SECONDS * after)]
+        place[:] = piece[: len(place)]
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(fill, range(0, math.ceil(len(mono) / before), _PIECE_SECONDS)))
+    return resampled
 
 
 def _is_truncated(file: soundfile.SoundFile, frames_read: int, path: StrPath) -> bool:

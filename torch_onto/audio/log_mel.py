@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
 
 SILENCE_DB = -100.0
-_FRAMES_PER_BLOCK = 256
+_FRAMES_PER_BLOCK = 768
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,13 +41,14 @@ class LogMel:
         if not samples.is_floating_point():
             raise ValueError(f"A waveform holds floats from -1 to 1, not {samples.dtype}.")
         module = self._module if samples.is_cpu else self.as_module().to(samples.device)
-        padded = module.padded(samples.float())
         # In blocks, which stay in the cache: the complex spectrum is 16 times the result's size.
-        step = _FRAMES_PER_BLOCK * self.hop
-        blocks = [
-            module.decibels(padded[..., start : start + step - self.hop + self.window])
-            for start in range(0, padded.size(-1) - self.window + 1, step)
-        ]
+        half, length, step = self.window // 2, samples.size(-1), _FRAMES_PER_BLOCK * self.hop
+        blocks = []
+        for start in range(-half, length + half - self.window + 1, step):
+            stop = min(start + step - self.hop + self.window, length + half)
+            silence = (max(-start, 0), max(stop - length, 0))
+            block = nn.functional.pad(samples[..., max(start, 0) : stop].float(), silence)
+            blocks.append(module.decibels(block))
         return torch.cat(blocks, dim=-2)
 
     @property
@@ -84,10 +85,7 @@ class LogMelModule(nn.Module):
         self.register_buffer("filters", filters.float())
 
     def forward(self, waveform: Tensor) -> Tensor:
-        return self.decibels(self.padded(waveform))
-
-    def padded(self, waveform: Tensor) -> Tensor:
-        return nn.functional.pad(waveform, [len(self.window) // 2] * 2)
+        return self.decibels(nn.functional.pad(waveform, [len(self.window) // 2] * 2))
 
     def decibels(self, padded: Tensor) -> Tensor:
         size = len(self.window)

@@ -73,4 +73,6 @@ def _compared(predicted: Any, y: Any, taxonomy: Taxonomy) -> tuple[sp.csr_array,
             f"There must be as many predictions as targets, and some, but there are "
             f"{marks.shape[0]} and {targets.shape[0]}."
         )
+    if (marks.data == 1).all() and (targets.data == 1).all():
+        return taxonomy.implied.up(marks), targets.astype(bool, copy=False)
     return taxonomy.implied.up(marks == 1) > (targets < 0), targets == 1

@@ -13,6 +13,8 @@ from .loss import at_least_float32, check_same_shape, known_mass, masked_bce
 from .pooling import ParentPooling
 from .sparse import SparseMatrix
 
+_NEVER = 1e30
+
 
 class MultiLabel(nn.Module):
     """Each label is a yes-or-no question."""
@@ -85,16 +87,21 @@ class SingleLabel(nn.Module):
     def loss(self, logits: Tensor, y: Tensor) -> Tensor:
         """Minus the log of the probability of the leaves that the targets allow."""
         check_same_shape(logits, y)
-        present, known = (mask.reshape(-1, y.size(-1)).T for mask in split_targets(y))
-        below_all = self.sum_paths(present.float()) == present.sum(0)
-        not_ruled_out = below_all & (self.sum_paths((known & ~present).float()) == 0)
+        present, known = (mask.reshape(-1, y.size(-1)) for mask in split_targets(y))
+        # Floats throughout, because a CPU reduces booleans several times more slowly.
+        yes, no = (mask.float().T.contiguous() for mask in (present, known ^ present))
+        lacking, ruled_out = yes.sum(0) - self.sum_paths(yes), self.sum_paths(no)
         # "Animal" alone, its children all 0, can only mean some leaf below it.
-        all_ruled_out = present.any(0) & ~not_ruled_out.any(0)
-        allowed = torch.where(all_ruled_out | present[self.leaves].any(0), below_all, not_ruled_out)
-        self._check_possible(allowed, present)
+        all_ruled_out = (yes.amax(0) > 0) & ((lacking + ruled_out).amin(0) > 0)
+        is_strict = ~all_ruled_out & (yes[self.leaves].amax(0) == 0)
+        faults = lacking + ruled_out * is_strict
+        fewest, some_allowed = faults.min(0, keepdim=True)
+        self._check_possible(fewest[0] > 0, present)
         scores = self._leaf_scores(logits)
-        losses = scores.logsumexp(0) - scores.masked_fill(~allowed, -torch.inf).logsumexp(0)
-        return losses.sum() / known.any(0).sum().clamp(min=1)
+        # The two differ by the same amount, the loss, at every allowed leaf.
+        given = (scores - _NEVER * faults.clamp(max=1)).log_softmax(0).gather(0, some_allowed)
+        losses = given - scores.log_softmax(0).gather(0, some_allowed)
+        return losses.sum() / ((yes + no).amax(0) > 0).sum().clamp(min=1)
 
     def _leaf_scores(self, logits: Tensor) -> Tensor:
         steps = at_least_float32(logits).reshape(-1, logits.size(-1)).T
@@ -103,9 +110,9 @@ class SingleLabel(nn.Module):
     def _totals(self, scores: Tensor) -> Tensor:
         return self.sum_leaves(scores.softmax(0)).T.clamp(max=1)
 
-    def _check_possible(self, allowed: Tensor, present: Tensor) -> None:
-        for sample in (~allowed.any(0)).nonzero()[:1, 0].tolist():
-            found = self.taxonomy.decode(present[:, sample])
+    def _check_possible(self, impossible: Tensor, present: Tensor) -> None:
+        for sample in impossible.nonzero()[:1, 0].tolist():
+            found = self.taxonomy.decode(present[sample])
             raise ValueError(
                 f"A single-label sample lies on one path, but sample {sample} has "
                 f"{found or 'no label'}. Use multi_label=True, or -1 for what is unknown."

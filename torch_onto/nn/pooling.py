@@ -14,7 +14,7 @@ from .loss import at_least_float32
 from .sparse import sparse_parts, sparse_product
 
 _UNSEEN_COUNT = 0.1
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE, _ROWS_AT_ONCE = 1e-3, 32
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
 _SIBLING_SHARE = 0.5
@@ -75,6 +75,14 @@ class ParentPooling(nn.Module):
         mixture = self._current()
         if mixture is None:
             return logits
+        if torch.compiler.is_compiling() or not logits.is_cpu or logits.dim() != 2:
+            return self._pooled(mixture, logits)
+        # A few rows at a time stay in the cache through all the steps.
+        parts = [self._pooled(mixture, rows) for rows in logits.split(_ROWS_AT_ONCE)]
+        return torch.cat(parts) if len(parts) > 1 else parts[0]
+
+    @staticmethod
+    def _pooled(mixture: _Mixture, logits: Tensor) -> Tensor:
         z = at_least_float32(logits)
         # ONNX's sigmoid rounds to 0 too early to take its logarithm.
         log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)

@@ -34,7 +34,7 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
     is_wheel, levels = tips > _MOST_ROWS, depths.max() + 1
     if is_wheel:
         angles = 2 * np.pi * rows / tips
-        radii = np.where(is_tip, levels, 0.8 * depths + 0.8)
+        radii = np.where(is_tip, levels, 0.95 * levels * ((depths + 0.8) / levels) ** 0.7)
         points = radii[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
         figure, size = new_figure(*[min(15, 7 + tips / 50)] * 2), np.clip(2000 / tips, 3.5, 8)
     else:
@@ -60,7 +60,7 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
                 "ha": "center",
                 "bbox": {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.5},
             }
-        grown = min(10, size * sizes[label] ** 0.25)
+        grown = min(7.5 if is_wheel else 10, size * sizes[label] ** 0.25)
         axes.text(points[label, 0], points[label, 1], f"  {name}  ", size=grown, **place)
     if is_wheel:
         axes.set(
@@ -104,7 +104,7 @@ def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
     )
     named: list[np.ndarray] = []
     for label, point in zip(shown, points, strict=True):
-        if not any((abs(point - other) * side < (1.5, 0.28)).all() for other in named):
+        if not any((abs(point - other) * side < (2.2, 0.4)).all() for other in named):
             name = plain(graph.names[label] if graph.names else label)
             axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", size=8)
             named.append(point)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,49 +13,49 @@ if TYPE_CHECKING:
 
 
 class Closure:
-    """Holds the pairs ``[descendant, ancestor]`` that are 1, 2, 4, ... edges apart.
+    """The ancestors that ``parents`` lead to. ``depths`` rise along every edge.
 
-    Every distance is a sum of these, so one pass over them reaches all ancestors, in a number of
-    steps that is logarithmic in the depth.
+    A CPU walks the edges. Other devices and exported programs take whole-tensor steps between
+    labels 1, 2, 4, ... edges apart, whose number is logarithmic in the depth.
     """
 
-    def __init__(self, parents: sp.csr_array) -> None:
-        self.parents, self.jumps = parents, []
-        jump = parents
-        while jump.nnz:
-            self.jumps.append(jump)
-            jump = jump @ jump
+    def __init__(self, parents: sp.csr_array, depths: np.ndarray) -> None:
+        self.parents, self._depths = parents, depths
 
-    def up(self, marked: sp.csr_array) -> sp.csr_array:
+    def up(self, marked: sp.csr_array, *, sort: bool = True) -> sp.csr_array:
         """Each row's labels and their ancestors."""
-        for jump in self.jumps:
-            marked = marked + marked @ jump
-        return marked
+        return _reached(marked, self.parents, sort)
 
     def down(self, marked: sp.csr_array) -> sp.csr_array:
-        for jump in self.jumps:
-            marked = marked + marked @ jump.T
-        return marked
+        return _reached(marked, self.parents.T.tocsr(), sort=True)
 
     def lowest(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels that have none of its others below them."""
         return marked > self.up(marked @ self.parents)
 
+    def lowest_columns(self, chosen: np.ndarray) -> tuple[list[int], list[int]]:
+        """:meth:`lowest` of a dense mask, as flat columns and row pointers."""
+        from .sweep import lowest_of
+
+        columns, ptr = lowest_of(np.ascontiguousarray(chosen), self._upward)
+        return columns.tolist(), ptr.tolist()
+
     def raised(self, scores: Tensor) -> Tensor:
         """Each score raised to the highest among its descendants."""
         import torch
 
-        if (
-            scores.requires_grad
-            and scores.dtype == torch.float32
-            and not torch.compiler.is_compiling()
-        ):
-            # The backward pass of a maximum is slow, and that of a gather is not. So each score
-            # carries its column below its bits, as an integer that sorts as the score does.
-            bits = scores.detach().view(torch.int32)
-            keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).long() << 32
-            keys = self.raised(keys | torch.arange(scores.size(-1), device=scores.device))
-            return scores.gather(-1, keys & 0xFFFFFFFF)
+        if scores.is_cpu and scores.dtype in (torch.float32, torch.float64) and _is_eager(torch):
+            from .sweep import raise_in_place
+
+            rows = scores.detach().numpy().copy().reshape(-1, scores.size(-1))
+            # The backward pass of a maximum is slow, and that of a gather is not.
+            sources = np.empty((len(rows) * scores.requires_grad, rows.shape[1]), np.int64)
+            if not scores.requires_grad:
+                raise_in_place(rows, self._upward, sources)
+                return torch.from_numpy(rows).view(scores.shape)
+            sources[:] = np.arange(rows.shape[1])
+            raise_in_place(rows, self._upward, sources)
+            return scores.gather(-1, torch.from_numpy(sources).view(scores.shape))
         for pairs in self._pairs:
             descendants, ancestors = torch.as_tensor(pairs, device=scores.device)
             below = scores.gather(-1, descendants.expand(*scores.shape[:-1], -1))
@@ -74,11 +74,40 @@ class Closure:
         winners = torch.where(offers < best.gather(-1, children), last, parents)
         target = torch.arange(last + 1, device=scores.device).expand_as(scores)
         target = target.scatter_reduce(-1, children, winners, "amin", include_self=False)
-        for _ in self.jumps:
+        for _ in self._pairs:
             scores = scores.scatter_reduce(-1, target, scores, "amax")
             target = target.gather(-1, target)
         return scores
 
     @cached_property
     def _pairs(self) -> list[np.ndarray]:
-        return [np.array(jump.nonzero(), dtype=np.int64) for jump in self.jumps]
+        """For each of those distances, ``[descendants, ancestors]``."""
+        pairs, jump = [], self.parents
+        while jump.nnz:
+            pairs.append(np.array(jump.nonzero(), dtype=np.int64))
+            jump = jump @ jump
+        return pairs
+
+    @cached_property
+    def _upward(self) -> np.ndarray:
+        edges = np.array(self.parents.nonzero(), dtype=np.uint32)
+        return np.ascontiguousarray(edges[:, np.argsort(-self._depths[edges[0]], kind="stable")])
+
+
+def _reached(marked: sp.csr_array, edges: sp.csr_array, sort: bool) -> sp.csr_array:
+    from .sweep import reach
+
+    marked = marked.tocsr() if marked.data.all() else sp.csr_array(marked != 0)
+    parts = (marked.indptr, marked.indices, edges.indptr, edges.indices)
+    columns, ptr = reach(*(part.astype(np.int64, copy=False) for part in parts))
+    reached = sp.csr_array((np.ones(len(columns), dtype=bool), columns, ptr), marked.shape)
+    if sort:
+        reached.sort_indices()
+    return reached
+
+
+def _is_eager(torch: Any) -> bool:
+    """Whether tensors hold plain values, and nothing is recording the operations on them."""
+    if torch.compiler.is_compiling():
+        return False
+    return not (torch.jit.is_tracing() or torch._C._are_functorch_transforms_active())

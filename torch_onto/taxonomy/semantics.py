@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from .._arrays import (
     is_numeric,
     signed_targets,
     sparse_targets,
-    to_csr,
     to_numpy,
 )
 from .closure import Closure
@@ -42,8 +42,9 @@ class Semantics(Structure):
         """
         import torch
 
-        targets = self.complete(samples, partial=partial)
-        return torch.from_numpy(targets.astype(np.float32).toarray())
+        targets = self._complete(self.marks(samples), partial, sort=False)
+        targets.data = targets.data.astype(np.float32)
+        return torch.from_numpy(targets.toarray())
 
     def encode_sparse(self, samples: Samples) -> sp.csr_array:
         """The 1s of :meth:`encode` as a boolean SciPy matrix, for label sets too large for it."""
@@ -51,7 +52,13 @@ class Semantics(Structure):
 
     def complete(self, samples: Any, *, partial: bool = False) -> sp.csr_array:
         """:meth:`encode` as a SciPy matrix of 1 and -1, from anything that :meth:`marks` takes."""
-        marks = self.marks(samples)
+        return self._complete(self.marks(samples), partial, sort=True)
+
+    def _complete(self, marks: sp.csr_array, partial: bool, *, sort: bool) -> sp.csr_array:
+        if self.implied is self.possible and not partial and (marks.data == 1).all():
+            targets = self.implied.up(marks, sort=sort)  # Nothing is unknown.
+            targets.data = targets.data.view(np.int8)
+            return targets
         present, unknown = self.implied.up(marks == 1), marks < 0
         if self.implied is not self.possible:
             choices = self.parent_matrix > self.implied.parents
@@ -120,10 +127,9 @@ class Semantics(Structure):
         if np.ndim(threshold):
             threshold = to_numpy(threshold)
             self.check_width(threshold.shape, "threshold")
-        chosen = self.implied.lowest(to_csr(values >= threshold).astype(bool))
-        chosen.sort_indices()
-        found = self._labels_at(chosen.indices.tolist())
-        return [found[chosen.indptr[row] : chosen.indptr[row + 1]] for row in range(len(values))]
+        columns, ptr = self.implied.lowest_columns(values >= threshold)
+        found = self._labels_at(columns)
+        return [found[start:stop] for start, stop in pairwise(ptr)]
 
     def outcomes(self) -> sp.csr_array:
         """Boolean ``[outcomes, labels]``: each set of labels that a single-label sample can have.
@@ -150,14 +156,14 @@ class Semantics(Structure):
     @cached_property
     def possible(self) -> Closure:
         """Over every edge."""
-        return Closure(self.parent_matrix)
+        return Closure(self.parent_matrix, self.depths)
 
     @cached_property
     def implied(self) -> Closure:
         """Over the ancestors that a label is sure to be."""
         if self.multi_parent == "all" or np.diff(self.parent_matrix.indptr).max() <= 1:
             return self.possible
-        return Closure(dominators(self.parent_matrix, self.depths))
+        return Closure(dominators(self.parent_matrix, self.depths), self.depths)
 
 
 def check_probabilities(values: np.ndarray, taker: str) -> None:

@@ -76,7 +76,11 @@ class Run:
         model.to(accelerator.device)
         over_batches(model, [train[0]], 1, lambda x, _: [model(x)])  # Sizes any lazy layers.
         state = {} if resume_from is None else self._load(resume_from)
-        self.wrapped, self.optimizer = accelerator.prepare(model, recipe.build_optimizer(model))
+        self.optimizer: Any = recipe.build_optimizer(model)
+        self.wrapped = model
+        # On one device the wrappers do nothing, yet cost a small model a tenth of its time.
+        if accelerator.num_processes > 1 or accelerator.mixed_precision != "no":
+            self.wrapped, self.optimizer = accelerator.prepare(model, self.optimizer)
         if resume_from is not None:
             self._load_optimizer(state, resume_from)
 

@@ -33,6 +33,8 @@ SHAPES = {
 _EPOCHS = (2, 100)
 _MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
 _PILOT_EFFORT, _PILOT_LABELS = 0.35, 500
+_LR, _FEW_STEPS = 2e-3, 400
+"""A run of fewer steps takes larger ones."""
 _HEAD_START = 0.3
 
 
@@ -117,7 +119,7 @@ class TabularTrainer:
         recipe = Recipe(
             epochs=epochs,
             batch_size=math.ceil(len(self.rows) / self._batches / processes().num_processes),
-            lr=2e-3,
+            lr=_LR * float(np.clip(_FEW_STEPS / (epochs * self._batches), 1, 4)),
             weight_decay=shape.weight_decay,
             precision="float32",
             seed=int(seed),
