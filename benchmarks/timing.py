@@ -30,12 +30,14 @@ def print_row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def print_race(name, ours, *peers, **options):
+def print_race(name, ours, *peers, memory=True, **options):
     """One row: our time, each peer's, the ratio to the fastest peer, and our peak memory."""
     own, *others = median_seconds([ours, *peers], **options)
     times = (f"{1000 * t:,.{2 if t < 0.01 else 0}f} ms" for t in (own, *others))
     ratio = min(others) / own
-    print_row(name, *times, f"{ratio:.{2 if ratio < 2 else 1}f}x", peak_memory(ours))
+    print_row(
+        name, *times, f"{ratio:.{2 if ratio < 2 else 1}f}x", peak_memory(ours) if memory else "-"
+    )
 
 
 def print_race_header(title, *sides):

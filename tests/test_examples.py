@@ -126,7 +126,7 @@ def test_hypernymy_runs_its_built_in_case_and_reuses_its_triples(run, tmp_path):
 
 
 def test_new_taxonomy_grows_a_users_files(tmp_path, write, tagger):
-    main = runpy.run_path(str(PROJECT / "examples/new_taxonomy.py"))["main"]
+    main = main_of("new_taxonomy")
     taxonomy = write("t.txt", "animal\n  dog\n  cat\nvehicle\n  car\n  bus\n")
     terms, text = (
         write("new.txt", "horse\n\ntruck\n"),
@@ -146,3 +146,28 @@ def test_new_taxonomy_grows_a_users_files(tmp_path, write, tagger):
     grown = Taxonomy.read(tmp_path / "out/taxonomy.json")
     assert [grown.parents(term) for term in ("horse", "truck")] == [["animal"], ["vehicle"]]
     assert "Vehicles such as trucks stop." in (tmp_path / "out/suggestions.csv").read_text()
+
+
+def main_of(name):
+    return runpy.run_path(str(PROJECT / "examples" / f"{name}.py"))["main"]
+
+
+@pytest.mark.parametrize("mode", [[], ["--compare", "--share", "0.1"]])
+def test_hmc(shared, capsys, mode):
+    quick = ["--sets", "Enron", "--seeds", "0", "1", "--epochs", "2"]
+    main_of("hmc")(["--root", str(shared / "data/hmc"), *quick, *mode])
+    scores = re.findall(r"\| (?:Enron|real graph) +\| (0\.\d+)", capsys.readouterr().out)
+    assert [float(score) > 0.4 for score in scores] == [True]
+
+
+def test_new_labels(shared, capsys):
+    wordnet = ["--wordnet", str(shared / "data/nltk_data")]
+    main_of("new_labels")([*wordnet, "--roots", "vehicle.n.01", "--seeds", "0"])
+    *_, ratio = re.findall(r"\d\.\d{3}", capsys.readouterr().out)
+    assert float(ratio) > 1
+
+
+def test_audio_heads(soundscapes, urbansound, capsys):
+    for name, root in {"d19t5": soundscapes, "us8k": urbansound}.items():
+        main_of("audio_heads")([name, str(root), "--seeds", "2", "--epochs", "1"])
+        assert "| real graph" in capsys.readouterr().out

@@ -25,6 +25,7 @@ app.add_typer(taxonomy, name="taxonomy")
 def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # From libraries, to programmers.
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             app(arguments, prog_name="torch-onto")
     except (OSError, ValueError, ImportError, FloatingPointError) as error:

@@ -1,0 +1,74 @@
+"""Time to the same UrbanSound8K score, against the paper's backbone in plain float32 PyTorch.
+
+The peer trains on folds 1 and 2 for a fixed time. Ours then trains from scratch for 1, 2, 4, ...
+epochs until it scores as well on fold 10. Usage: audio_training.py [DATA [SECONDS]].
+"""
+
+import itertools
+import sys
+import time
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from timing import print_header, print_row
+from torch import nn
+
+from torch_onto import Classifier, OntologyHead
+from torch_onto.audio import AudioClips, LogMel, SpectrogramAugment, extract_features
+from torch_onto.datasets import UrbanSound8K
+from torch_onto.metrics import f1_score, top_label
+from torch_onto.nn import Cnn9Lstm, LightCnn
+from torch_onto.train import Recipe, fit, predict
+
+
+def plain(train, leaves, seconds):
+    """Adam and a softmax, which learn far faster than the paper's SGD."""
+    backbone = Cnn9Lstm().to(memory_format=torch.contiguous_format)
+    model = Classifier(backbone, nn.Linear(512, len(leaves)))
+    optimizer, start = torch.optim.Adam(model.parameters(), 1e-3), time.perf_counter()
+    while True:
+        for x, y in torch.utils.data.DataLoader(train, 32, shuffle=True):
+            optimizer.zero_grad()
+            F.cross_entropy(model(x), y[:, leaves]).backward()
+            optimizer.step()
+            if time.perf_counter() - start > seconds:
+                return model
+
+
+def light(train, taxonomy, epochs):
+    backbone = nn.Sequential(SpectrogramAugment(crop=LogMel().frames(2)), LightCnn())
+    model = Classifier(backbone, OntologyHead(-1, taxonomy, multi_label=False))
+    fit(model, train, recipe=Recipe(epochs=epochs), progress=False)
+    return model
+
+
+def main(root="../shared/data", seconds=240):
+    data = UrbanSound8K(Path(root, "urbansound8k"))
+    train, test = (
+        AudioClips(extract_features(files, progress=False), y, frames=LogMel().frames(4))
+        for files, y, _ in (data.recordings(1, 2), data.recordings(10))
+    )
+    leaves = data.taxonomy.leaves
+
+    def measured(name, columns, job, *arguments):
+        torch.manual_seed(0)
+        start = time.perf_counter()
+        model = job(train, *arguments)
+        taken = time.perf_counter() - start
+        scores = test.pool(predict(model, test), "mean")[:, columns]
+        f1 = f1_score(top_label(scores), test.y[:, leaves]).macro
+        print_row(name, f"{taken:.0f} s", f"{f1:.3f}")
+        return f1
+
+    print()
+    print_header("UrbanSound8K", "training time", "fine macro F1")
+    target = measured("the paper's backbone", slice(None), plain, leaves, float(seconds))
+    for epochs in (2**power for power in itertools.count()):
+        f1 = measured(f"ours, {epochs} epochs", leaves, light, data.taxonomy, epochs)
+        if f1 >= target or epochs > 100:
+            break
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
