@@ -3,6 +3,7 @@
 import re
 import sys
 import warnings
+from functools import cache, partial
 from typing import Any
 
 import typer
@@ -26,7 +27,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # From libraries, to programmers.
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warn_once = cache(partial(_say, "warning"))
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             app(arguments, prog_name="torch-onto")
     except (OSError, ValueError, ImportError, FloatingPointError) as error:
         path, reason = (getattr(error, part, None) for part in ("filename", "strerror"))

@@ -127,7 +127,7 @@ class SampleLabels:
         ]:
             warnings.warn(
                 f"{quoted(unused, most=3)} have no labels, and are left out. If they are samples "
-                'without any, call select(ids, missing="absent") first.',
+                'without any, give each a row, or in Python call select(ids, missing="absent").',
                 stacklevel=3,
             )
         return [found[own][0] for own in self.ids]
