@@ -87,6 +87,14 @@ def test_an_array_stays_on_disk(blobs):
     assert isinstance(samples.items.inputs, np.memmap)
 
 
+def test_a_column_of_a_separate_table_can_be_ignored(blobs):
+    pd.read_csv("table.csv").drop(columns="label").assign(note="x y").to_csv("x.csv", index=False)
+    with pytest.raises(ValueError, match="name it with ignore="):
+        Source(Path("x.csv"), Path("table.csv")).learn(blobs[2])
+    samples = Source(Path("x.csv"), Path("table.csv"), ignore=("Note", "f0")).learn(blobs[2])
+    assert samples.inputs.columns == ["f1", "f2", "f3", "f4", "f5"]
+
+
 def test_groups_stay_together_and_names_stay_text(run, blobs):
     name = "=<script>alert($x$)</script>"
     blobs[2].rename("dog", name).write("taxonomy.yaml")

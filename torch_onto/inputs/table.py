@@ -43,7 +43,14 @@ class TableInputs:
         if content_suffix(data) in ARRAYS:
             return Items.one_each(labels.ids, _in_order(self._array(data), labels, data))
         keys, table, *_ = feature_table(data, None, labels.id_heading, labels.label_headings)
-        return Items.one_each(labels.ids, labels.features(self._values(table), ids=keys))
+        try:
+            values = self._values(table)
+        except ValueError as error:
+            fix = " If that column is no feature, name it with ignore=." * (
+                "a number" in str(error)
+            )
+            raise ValueError(f"{error}{fix}") from None
+        return Items.one_each(labels.ids, labels.features(values, ids=keys))
 
     def unlabelled(self, paths: Sequence[Path]) -> Items:
         ids, parts = [], []

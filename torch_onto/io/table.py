@@ -17,6 +17,7 @@ import numpy as np
 from .._messages import quoted, suggestion
 from .files import StrPath
 from .grid import Grid, read_grid
+from .numbers import AmbiguousNumberError, spreadsheet_numbers
 
 MAX_TITLE_LINES = 100
 
@@ -121,10 +122,13 @@ class Table:
         """Columns as a ``[rows, columns]`` array whose cells all pass ``valid``."""
         cells = np.stack([self.column(column) for column in columns], axis=1)
         try:
-            values = cells.astype(float)
-        except ValueError:
-            flat = map(_spreadsheet_number, cells.ravel().tolist())
-            values = np.fromiter(flat, float, cells.size).reshape(cells.shape)
+            values = spreadsheet_numbers(cells.ravel().tolist()).reshape(cells.shape)
+        except AmbiguousNumberError as error:
+            row, index = divmod(error.position, len(columns))
+            raise ValueError(
+                f'{self.place(row)}: "{cells[row, index]}" in "{columns[index]}" may have decimals '
+                "or thousands. Save numbers with a decimal point and no other mark."
+            ) from None
         faults = np.argwhere(~valid(values))
         if len(faults):
             row, index = faults[0]
@@ -226,10 +230,3 @@ def _as_cell(field: Any) -> str:
 
 def _unquoted(text: str) -> str:
     return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
-
-
-def _spreadsheet_number(cell: str) -> float:
-    try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return np.nan

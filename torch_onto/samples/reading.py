@@ -14,6 +14,7 @@ from .._arrays import UNKNOWN, from_columns, signed_targets
 from .._messages import errors_at, quoted
 from ..io import StrPath, Table
 from ..io.files import files_under, visible_files
+from ..io.table import loosely
 from ..taxonomy import Taxonomy
 from .headings import MARKS
 from .labels import SampleLabels
@@ -88,7 +89,7 @@ def read_labels(
         segments,
         layout.id,
         tuple(filter(None, used)),
-        None if group is None else np.array(table.text(group))[firsts],
+        None if group is None else np.array([loosely(cell) for cell in table.text(group)])[firsts],
     )
 
 

@@ -1,6 +1,6 @@
 """Where a user's samples and labels are, and how they become a model's inputs and targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from ..inputs import Inputs, Items, TableInputs
 from ..inputs.table import ARRAYS, numbered_ids, read_array
 from ..io.files import AUDIO_SUFFIXES, content_suffix
+from ..io.grid import read_grid
+from ..io.table import MAX_TITLE_LINES, fold
 from ..samples import SampleLabels, read_arff, read_labels
 from ..taxonomy import Taxonomy
 
@@ -99,15 +101,29 @@ class Source:
                 raise ValueError(f"{path} is an array, which holds no labels. Give labels=.")
             targets = taxonomy.complete(read_array(path), partial=self.partial)
             return SampleLabels(taxonomy, list(map(str, range(targets.shape[0]))), targets)
-        return read_labels(
+        in_data = self._ignored_features()
+        ignored = [heading for heading in self.ignore if heading not in in_data]
+        labels = read_labels(
             path,
             taxonomy,
             id=self.id,
             label=self.label,
             group=self.group,
-            ignore=[*self.ignore, *([text] if text and self.labels is None else [])],
+            ignore=[*ignored, *([text] if text and self.labels is None else [])],
             votes=self.votes,
             partial=self.partial,
             sheet=self.sheet,
             suffixes=AUDIO_SUFFIXES,
         )
+        return replace(labels, label_headings=(*labels.label_headings, *in_data))
+
+    def _ignored_features(self) -> list[str]:
+        """Those of the ignored columns that are in a table of features apart from the labels."""
+        if (
+            not (self.ignore and self.labels)
+            or self.data.is_dir()
+            or content_suffix(self.data) in ARRAYS
+        ):
+            return []
+        cells = {fold(cell) for row in read_grid(self.data).rows[:MAX_TITLE_LINES] for cell in row}
+        return [heading for heading in self.ignore if fold(heading) in cells]

@@ -1,0 +1,58 @@
+"""Numbers as spreadsheets write them: 1.5 or 1,5, and 1,200 or 1.200."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+
+
+class AmbiguousNumberError(ValueError):
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
+def spreadsheet_numbers(cells: list[str]) -> np.ndarray:
+    """The cells' values, with NaN for what is no number. Together they settle the decimal mark."""
+    with suppress(ValueError):
+        return np.fromiter(map(float, cells), float, len(cells))
+    cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
+    if not any("," in cell for cell in cells):
+        return np.fromiter(map(_number, cells), float, len(cells))
+    marks = {mark for cell in set(cells) if (mark := _decimal_mark(cell))}
+    values = np.empty(len(cells))
+    for position, cell in enumerate(cells):
+        decimal = _decimal_mark(cell)
+        if not decimal and any(form.fullmatch(cell) for form in _GROUPED.values()):
+            if len(marks) != 1:
+                raise AmbiguousNumberError(position)
+            [decimal] = marks
+        values[position] = _number(_plain(cell, decimal))
+    return values
+
+
+def _decimal_mark(cell: str) -> str:
+    """The mark that can only be the decimal one in this cell, if any."""
+    last = max(",.", key=cell.rfind)
+    if last not in cell or np.isnan(_number(re.sub("[,.]", "", cell))):
+        return ""
+    if _GROUPED[last].fullmatch(cell):
+        return "" if cell.count(last) == 1 else ",.".replace(last, "")
+    return last
+
+
+def _plain(cell: str, decimal: str) -> str:
+    if not decimal:
+        return cell
+    group = ",.".replace(decimal, "")
+    whole, mark, fraction = cell.partition(decimal)
+    whole = whole.replace(group, "") if _GROUPED[group].fullmatch(whole) else whole
+    return f"{whole}{mark and '.'}{fraction}"
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan
