@@ -82,6 +82,13 @@ def from_flat_columns(columns: list[int], ptr: list[int], width: int) -> sp.csr_
     return marks
 
 
+def pool_rows(scores: Any, owners: np.ndarray, reduce: str) -> Any:
+    """Reduce the rows of a tensor to one for each of ``owners``, which count from 0."""
+    index = sys.modules["torch"].tensor(owners, device=scores.device)[:, None].expand_as(scores)
+    pooled = scores.new_zeros(owners.max(initial=-1) + 1, scores.size(1))
+    return pooled.scatter_reduce(0, index, scores, reduce, include_self=False)
+
+
 def is_numeric(values: Any) -> bool:
     """Whether this is a matrix of numbers, rather than samples' labels."""
     if isinstance(values, list | tuple):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from .._arrays import pool_rows
 from .log_mel import SILENCE_DB
 
 Padding = Literal["repeat", "silence"]
@@ -63,10 +64,7 @@ class AudioClips(Dataset[tuple[Tensor, Tensor]]):
         """
         if len(scores) != len(self):
             raise ValueError(f"There are {len(self)} windows but {len(scores)} rows of scores.")
-        owners = torch.tensor(self.owners, device=scores.device)
-        pooled = scores.new_zeros(len(self.features), scores.size(1))
-        index = owners[:, None].expand_as(scores)
-        return pooled.scatter_reduce(0, index, scores, reduce, include_self=False)
+        return pool_rows(scores, self.owners, reduce)
 
     def __len__(self) -> int:
         return len(self.owners)

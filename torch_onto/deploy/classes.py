@@ -6,26 +6,19 @@ from typing import Any
 
 from torch import nn
 
+from .. import nn as layers
 from ..graph import LabelGraph
 
-# Stored names never change, wherever a class moves.
+# Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
     "AudioInputs": "inputs.audio",
     "ByteDropout": "nn.tabular",
-    "Classifier": "nn.classifier",
-    "Cnn9Lstm": "nn.audio_backbones",
-    "DynamicWeightingEmbedding": "nn.dynamic_weighting",
-    "GCNLabelHead": "nn.gcn_head",
     "JoinedHeads": "nn.label_linear",
     "LabelGraph": "graph.label_graph",
     "LabelLinear": "nn.label_linear",
-    "LightCnn": "nn.audio_backbones",
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
-    "OntologyHead": "nn.ontology_head",
-    "OntologyTransfer": "nn.transfer",
     "Predictor": "deploy.predictor",
-    "PretrainedEncoder": "nn.pretrained",
     "SideBySide": "nn.tabular",
     "SpectrogramAugment": "audio.augment",
     "Standardize": "nn.tabular",
@@ -40,24 +33,25 @@ LEARNED = {
 }
 """Attributes that are set after construction."""
 
-_PACKAGE = __name__.partition(".")[0]
-
 
 def stored_name(kind: type) -> str | None:
     """The name of one of our classes or of PyTorch's layers, but not of a subclass."""
-    name = kind.__name__
-    if kind.__module__ == f"{_PACKAGE}.{HOMES.get(name)}":
-        return name
-    return f"torch.nn.{name}" if getattr(nn, name, None) is kind else None
+    names = (kind.__name__, f"torch.nn.{kind.__name__}")
+    return next((name for name in names if _find(name) is kind), None)
 
 
 def stored_class(name: str) -> type:
-    if name in HOMES:
-        return getattr(importlib.import_module(f"{_PACKAGE}.{HOMES[name]}"), name)
-    kind = getattr(nn, name.removeprefix("torch.nn."), None)
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+    if (kind := _find(name)) is None:
         raise ValueError(f'It names the class "{name}", which this release lacks. Upgrade it.')
     return kind
+
+
+def _find(name: str) -> type | None:
+    if name in HOMES:
+        return getattr(importlib.import_module(f"..{HOMES[name]}", __package__), name)
+    short = name.removeprefix("torch.nn.")
+    kind = getattr(layers if short == name else nn, short, None)
+    return kind if isinstance(kind, type) and issubclass(kind, nn.Module) else None
 
 
 def arguments(value: Any) -> dict[str, Any] | None:

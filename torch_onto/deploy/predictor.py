@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._arrays import pool_rows
 from ..inputs import Inputs, Items, TableInputs
 from ..io import StrPath
 from ..metrics import Thresholds
@@ -80,12 +81,11 @@ class Predictor:
         """
         rows = np.arange(len(items.owners)) if samples is None else items.rows_of(samples)
         windows = self.window_scores(items, rows)
-        _, firsts, counts = np.unique(items.owners[rows], return_index=True, return_counts=True)
-        if len(firsts) == len(rows):
+        kept, owners = np.unique(items.owners[rows], return_inverse=True)
+        if len(kept) == len(rows):
             return windows
-        if self.head.multi_label:
-            return np.maximum.reduceat(windows, firsts)
-        return (np.add.reduceat(windows, firsts) / counts[:, None]).astype(np.float32).clip(max=1)
+        reduce = "amax" if self.head.multi_label else "mean"
+        return pool_rows(torch.from_numpy(windows), owners, reduce).clamp(max=1).numpy()
 
     def decode(self, scores: np.ndarray) -> list[list[str]]:
         """Each row's most specific labels: those that reach their thresholds, or the best one."""

@@ -1,12 +1,7 @@
 """A table with a header, as programs and spreadsheets save it."""
 
-import ast
 import json
-import re
-import unicodedata
-import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -18,13 +13,9 @@ from .._messages import quoted, suggestion
 from .files import StrPath
 from .grid import Grid, read_grid
 from .numbers import AmbiguousNumberError, spreadsheet_numbers
+from .spelling import fold
 
 MAX_TITLE_LINES = 100
-
-_HEADING_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
-_LIST_MARK = re.compile(r"([,;|@\n])")
-_QUOTED_ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
-_MOST_MARKS_IN_ITEM = 6
 
 
 @dataclass(frozen=True)
@@ -187,46 +178,5 @@ def table_with(grid: Grid, headings: Sequence[str], *, ragged: bool = False) -> 
     )
 
 
-def fold(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
-def loosely(name: str) -> str:
-    """What stays the same when a person types a name again."""
-    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
-    return " ".join(plain.split()).removesuffix(".")
-
-
-def heading_words(heading: str) -> set[str]:
-    """The words of "Parent ID", "parent_id" or "parentId", in lower case."""
-    return set(map(str.lower, _HEADING_WORD.findall(heading)))
-
-
-def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
-    """The items of a cell such as "a;b", "a, b" or "['a', 'b']". A known item is never split."""
-    if not cell or is_known(cell):
-        return [cell] if cell else []
-    if cell[0] + cell[-1] in ("[]", "()", "{}"):
-        items = _QUOTED_ITEM.findall(cell)
-        if items and not _QUOTED_ITEM.sub("", cell[1:-1]).strip(", \n"):
-            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-                return [item for text in items if (item := _unquoted(text))]
-        cell = cell[1:-1].strip()
-    pieces = _LIST_MARK.split(cell)
-    items, start = [], 0
-    while start < len(pieces):
-        # Pieces alternate with marks. The longest known run of them is one item.
-        stops = range(min(len(pieces), start + 2 * _MOST_MARKS_IN_ITEM + 1), start, -2)
-        stop = next((n for n in stops if is_known("".join(pieces[start:n]).strip())), start + 1)
-        item, start = "".join(pieces[start:stop]).strip(), stop + 1
-        words = item.split()
-        items += words if not is_known(item) and all(map(is_known, words)) else [item]
-    return items
-
-
 def _as_cell(field: Any) -> str:
     return field if isinstance(field, str) else "" if field in (None, []) else json.dumps(field)
-
-
-def _unquoted(text: str) -> str:
-    return json.loads(text) if text[0] == '"' else ast.literal_eval(text)

@@ -1,5 +1,7 @@
 """The transfers between a taxonomy's neighbouring levels."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +12,33 @@ from .transfer import OntologyTransfer
 MAX_DENSE_TRANSFER = 2**14
 """Levels with more pairs of labels than this transfer along taxonomy edges only."""
 _SURE_LOGIT = torch.tensor(4.0)
+
+
+class Transfers(NamedTuple):
+    """Each level's transfers down and up. Logits here are in the order of the levels."""
+
+    down: Any
+    up: Any
+    within_level: Any
+    """Turns one level's logits into the probabilities that a transfer takes."""
+
+    def outward(self, logits: Tensor, level: int) -> Tensor:
+        """One step of the paper's update: all levels from this one."""
+        parts = [logits]
+        for up in reversed(list(self.up)[:level]):
+            parts.insert(0, up(self.within_level(parts[0])))
+        for down in list(self.down)[level:]:
+            parts.append(down(self.within_level(parts[-1])))
+        return torch.cat(parts, dim=-1)
+
+    def blended(self, direct: Tensor, sizes: list[int], weights: Tensor) -> Tensor:
+        """Each direct logit, averaged by :func:`blend_weights` with its neighbours' transfers."""
+        parts = direct.split(sizes, dim=-1)
+        inputs = [self.within_level(part) for part in parts]
+        # The first level has nothing above it and the last nothing below: their weight is 0.
+        above = torch.cat([parts[0], *(down(inputs[k]) for k, down in enumerate(self.down))], -1)
+        below = torch.cat([*(up(inputs[k + 1]) for k, up in enumerate(self.up)), parts[-1]], -1)
+        return (weights[0] * direct + weights[1] * above + weights[2] * below).to(direct.dtype)
 
 
 def edges_between_levels(taxonomy: Taxonomy) -> list[Tensor]:

@@ -14,7 +14,7 @@ from .alignment import Features, bind_labels
 from .gcn_head import GCNLabelHead
 from .label_heads import Graphs, HeadFactory, label_heads
 from .label_linear import LabelLinear
-from .levels import blend_weights, edges_between_levels, start_from_edges, transfer_pair
+from .levels import Transfers, blend_weights, edges_between_levels, start_from_edges, transfer_pair
 from .likelihood import MultiLabel, SingleLabel
 from .pooling import ParentPooling, count_positives
 
@@ -138,10 +138,14 @@ class OntologyHead(nn.Module):
             raise ValueError(
                 f"level must be from 0 (the roots) to {len(self.level_sizes) - 1}, but is {level}."
             )
+        transfers = Transfers(self.down, self.up, self.likelihood.within_level)
         if level is not None and self.down:
-            return self._outward_from(level, h).index_select(-1, self.by_label)
+            return transfers.outward(self._of_level(h, level), level).index_select(
+                -1, self.by_label
+            )
         if self.transfer is True and self.down:
-            logits = self._blended(h).index_select(-1, self.by_label)
+            logits = transfers.blended(self._direct(h), self.level_sizes, self.blend)
+            logits = logits.index_select(-1, self.by_label)
         elif len(self.heads) == 1:
             logits = self.heads[0](h)
         else:
@@ -238,29 +242,10 @@ class OntologyHead(nn.Module):
             return self.heads[0](h).index_select(-1, self.by_level)
         return torch.cat([head(h) for head in self.heads], dim=-1)
 
-    def _blended(self, h: Tensor) -> Tensor:
-        direct = self._direct(h)
-        parts = direct.split(self.level_sizes, dim=-1)
-        inputs = [self.likelihood.within_level(part) for part in parts]
-        # The first level has nothing above it and the last nothing below: their weight is 0.
-        above = [parts[0], *(down(inputs[k]) for k, down in enumerate(self.down))]
-        below = [*(up(inputs[k + 1]) for k, up in enumerate(self.up)), parts[-1]]
-        own, from_above, from_below = self.blend
-        blended = (
-            own * direct + from_above * torch.cat(above, -1) + from_below * torch.cat(below, -1)
-        )
-        return blended.to(direct.dtype)
-
-    def _outward_from(self, level: int, h: Tensor) -> Tensor:
+    def _of_level(self, h: Tensor, level: int) -> Tensor:
         if len(self.heads) == 1:
-            parts = [self._direct(h).split(self.level_sizes, dim=-1)[level]]
-        else:
-            parts = [self.heads[level](h)]
-        for up in reversed(list(self.up)[:level]):
-            parts.insert(0, up(self.likelihood.within_level(parts[0])))
-        for down in list(self.down)[level:]:
-            parts.append(down(self.likelihood.within_level(parts[-1])))
-        return torch.cat(parts, dim=-1)
+            return self._direct(h).split(self.level_sizes, dim=-1)[level]
+        return self.heads[level](h)
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
         if isinstance(self.heads[0], LabelLinear) and f"{prefix}heads.0.x" in state:

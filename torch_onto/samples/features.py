@@ -13,7 +13,8 @@ from .._arrays import to_numpy
 from .._messages import quoted
 from ..io import StrPath, Table
 from ..io.grid import read_grid
-from ..io.table import MAX_TITLE_LINES, fold
+from ..io.spelling import fold
+from ..io.table import MAX_TITLE_LINES
 from .headings import id_heading, role_of
 
 MISSING = ["", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from .._messages import quoted
-from ..io.table import Table, heading_words
+from ..io.spelling import heading_words
+from ..io.table import Table
 from .lookup import Lookup
 
 MARKS = {

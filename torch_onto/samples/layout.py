@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._messages import errors_at, quoted, suggestion
-from ..io.table import Table, fold
+from ..io.spelling import fold
+from ..io.table import Table
 from ..taxonomy.formats.columns import Roles
 from .headings import MARKS, by_role, id_heading, label_of, role_of
 from .lookup import Lookup

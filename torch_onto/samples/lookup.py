@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ..io.table import loosely, split_list
+from ..io.lists import split_list
+from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.paths import PATH_MARKS, split_path
 

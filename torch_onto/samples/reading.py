@@ -14,7 +14,7 @@ from .._arrays import UNKNOWN, from_columns, signed_targets
 from .._messages import errors_at, quoted
 from ..io import StrPath, Table
 from ..io.files import files_under, visible_files
-from ..io.table import loosely
+from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
 from .headings import MARKS
 from .labels import SampleLabels

@@ -11,7 +11,8 @@ from ..io import StrPath, read_text
 from ..io.files import content_suffix
 from ..io.grid import WORKBOOKS, Grid, read_grid
 from ..io.json_tree import read_json
-from ..io.table import MAX_TITLE_LINES, Table, fold, table_with
+from ..io.spelling import fold
+from ..io.table import MAX_TITLE_LINES, Table, table_with
 from .headings import MARKS, ROLES, by_role, is_number, label_of, role_of
 from .lookup import Lookup
 

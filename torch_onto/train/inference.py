@@ -6,9 +6,12 @@ from typing import Any
 import torch
 from accelerate.utils import send_to_device
 from torch import Tensor, nn
+from tqdm.auto import tqdm
 
 from ..nn import Classifier
 from .batches import loader
+
+_QUIET_SECONDS = 10
 
 
 def predict(model: Classifier, data: Any, *, batch_size: int | None = None) -> Tensor:
@@ -38,10 +41,11 @@ def over_batches(
     device = next(model.parameters()).device
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
+    batches = loader(data, batch_size or getattr(data, "batch_size", 32))
     try:
         outputs = [
             [output.cpu() for output in compute(*send_to_device(batch, device))]
-            for batch in loader(data, batch_size or getattr(data, "batch_size", 32))
+            for batch in tqdm(batches, "batches", leave=False, delay=_QUIET_SECONDS, disable=None)
         ]
     finally:
         for module, training in modes:

@@ -11,7 +11,8 @@ from ..inputs import Inputs, Items, TableInputs
 from ..inputs.table import ARRAYS, numbered_ids, read_array
 from ..io.files import AUDIO_SUFFIXES, content_suffix
 from ..io.grid import read_grid
-from ..io.table import MAX_TITLE_LINES, fold
+from ..io.spelling import fold
+from ..io.table import MAX_TITLE_LINES
 from ..samples import SampleLabels, read_arff, read_labels
 from ..taxonomy import Taxonomy
 

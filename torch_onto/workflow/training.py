@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,14 +74,12 @@ def train_files(
         write_json(out / SETTINGS, record)
     state.wait_for_everyone()
 
-    train = _with_backbone if settings.trains_backbone(samples) else _on_features
-    options = head_options(taxonomy, samples.targets, settings.multi_label)
-    model = train(samples, kept, held, taxonomy, options, settings, checkpoints)
+    model = _Job(samples, kept, held, taxonomy, settings, checkpoints).trained()
     if not state.is_main_process:
         return None
     predictor = Predictor(model, samples.inputs)
     scores, y = predictor.scores(samples.items, held), samples.targets[held]
-    if options["multi_label"]:
+    if predictor.head.multi_label:
         predictor = replace(predictor, thresholds=Thresholds.tune(scores, y, taxonomy))
     ids = [samples.items.ids[row] for row in held]
     evaluation = Evaluation(predictor, ids, scores, y, trained_on=samples.targets[kept])
@@ -91,46 +89,57 @@ def train_files(
     return evaluation.summary
 
 
-def _with_backbone(
-    samples: Samples,
-    kept: list[int],
-    held: list[int],
-    taxonomy: Taxonomy,
-    options: dict[str, Any],
-    settings: Settings,
-    checkpoints: Path,
-) -> Classifier:
-    items, options = samples.items, options | {"y": samples.targets[kept]}
-    y = samples.targets[items.owners]
-    train, validation = (subset(items.inputs, y, items.rows_of(rows)) for rows in (kept, held))
-    torch.manual_seed(settings.seed)
-    head: Any = OntologyHead(-1, taxonomy, **options)
-    model, recipe = Classifier(settings.backbone(samples), head), settings.recipe(len(train))
-    path = checkpoints / "checkpoint.safetensors"
-    fit(model, train, validation, recipe=recipe, checkpoint=path, resume=True)
-    logits = own_logits(model, validation)
-    head.pooling.strength, _ = best_pooling(logits, y[items.rows_of(held)], taxonomy, **options)
-    return model
+@dataclass(frozen=True)
+class _Job:
+    samples: Samples
+    kept: list[int]
+    held: list[int]
+    taxonomy: Taxonomy
+    settings: Settings
+    checkpoints: Path
 
+    def trained(self) -> Classifier:
+        options = head_options(self.taxonomy, self.samples.targets, self.settings.multi_label)
+        if self.settings.trains_backbone(self.samples):
+            return self._with_backbone(options | {"y": self.samples.targets[self.kept]})
+        return self._on_features(options)
 
-def _on_features(
-    samples: Samples,
-    kept: list[int],
-    held: list[int],
-    taxonomy: Taxonomy,
-    options: dict[str, Any],
-    settings: Settings,
-    checkpoints: Path,
-) -> Classifier:
-    features, encoders = settings.frozen_features(samples)
-    owners, rows = samples.items.owners, samples.items.rows_of(kept)
-    trainer = TabularTrainer(
-        features, samples.targets[owners], rows, taxonomy, options, settings.epochs, settings.seed
-    )
-    trainer = replace(trainer, checkpoints=checkpoints, progress=True)
-    shape, pooling = trainer.choose(samples.groups[owners])
-    model = trainer.train(shape, settings.members, pooling)
-    return Classifier(nn.Sequential(*encoders, model.backbone), model.head).eval()
+    def _with_backbone(self, options: dict[str, Any]) -> Classifier:
+        items, settings = self.samples.items, self.settings
+        y, rows = (
+            self.samples.targets[items.owners],
+            list(map(items.rows_of, (self.kept, self.held))),
+        )
+        train, validation = (subset(items.inputs, y, own) for own in rows)
+        torch.manual_seed(settings.seed)
+        head: Any = OntologyHead(-1, self.taxonomy, **options)
+        model, recipe = (
+            Classifier(settings.backbone(self.samples), head),
+            settings.recipe(len(train)),
+        )
+        path = self.checkpoints / "checkpoint.safetensors"
+        fit(model, train, validation, recipe=recipe, checkpoint=path, resume=True)
+        logits = own_logits(model, validation)
+        head.pooling.strength, _ = best_pooling(logits, y[rows[1]], self.taxonomy, **options)
+        return model
+
+    def _on_features(self, options: dict[str, Any]) -> Classifier:
+        (_, items, targets, groups), settings = self.samples, self.settings
+        features, encoders = settings.frozen_features(self.samples)
+        trainer = TabularTrainer(
+            features,
+            targets[items.owners],
+            items.rows_of(self.kept),
+            self.taxonomy,
+            options,
+            settings.epochs,
+            settings.seed,
+            self.checkpoints,
+            progress=True,
+        )
+        shape, pooling = trainer.choose(groups[items.owners])
+        model = trainer.train(shape, settings.members, pooling)
+        return Classifier(nn.Sequential(*encoders, model.backbone), model.head).eval()
 
 
 def _record(source: Source, taxonomy: Taxonomy, settings: Settings, samples: Samples) -> Any:

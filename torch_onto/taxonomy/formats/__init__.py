@@ -1,28 +1,23 @@
 """Files to the parts of a taxonomy. A new format is a reader and a line in ``READERS``."""
 
+import pkgutil
 import warnings
-from collections.abc import Callable
 
 from ..._messages import quoted, repeated
 from ...io import StrPath
 from ...io.files import content_suffix
-from ...io.table import loosely
-from .arff import read_arff_header
-from .documents import read_document
-from .obo import read_obo
+from ...io.spelling import loosely
 from .parts import Options, Parts
-from .rdf import read_rdf
-from .text import read_lines, read_sheet, read_taxo
 
-READERS: dict[str, Callable[[StrPath, Options], Parts]] = {
-    ".arff": read_arff_header,
-    ".obo": read_obo,
-    ".taxo": read_taxo,
-    **dict.fromkeys([".json", ".jsonl", ".ndjson", ".yaml", ".yml"], read_document),
-    **dict.fromkeys([".nt", ".owl", ".rdf", ".skos", ".ttl", ".xml"], read_rdf),
-    **dict.fromkeys([".xlsm", ".xlsx"], read_sheet),
+READERS = {
+    ".arff": "arff:read_arff_header",
+    ".obo": "obo:read_obo",
+    ".taxo": "text:read_taxo",
+    **dict.fromkeys([".json", ".jsonl", ".ndjson", ".yaml", ".yml"], "documents:read_document"),
+    **dict.fromkeys([".nt", ".owl", ".rdf", ".skos", ".ttl", ".xml"], "rdf:read_rdf"),
+    **dict.fromkeys([".xlsm", ".xlsx"], "text:read_sheet"),
 }
-"""By suffix. A file with any other is read as lines of text."""
+"""Each suffix's ``read(path, options) -> Parts``. Any other file is read as lines of text."""
 
 LAYOUTS = ("children", "codes", "edges", "indented", "levels", "paths")
 
@@ -30,9 +25,9 @@ LAYOUTS = ("children", "codes", "edges", "indented", "levels", "paths")
 def read_parts(path: StrPath, options: Options) -> Parts:
     if options.format not in (None, *LAYOUTS):
         raise ValueError(f"format must be one of {quoted(LAYOUTS)}, but is {options.format!r}.")
-    reader = READERS.get(content_suffix(path), read_lines)
-    parts = reader(path, options)
-    if reader in (read_lines, read_sheet):  # People type these.
+    reader = READERS.get(content_suffix(path), "text:read_lines")
+    parts = pkgutil.resolve_name(f"{__name__}.{reader}")(path, options)
+    if reader in ("text:read_lines", "text:read_sheet"):  # People type these.
         _warn_of_twins(parts.labels, path)
         if not parts.edges and options.format is None and parts.names in (None, parts.labels):
             warnings.warn(

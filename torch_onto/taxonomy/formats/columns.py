@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
-from ...io.table import fold, heading_words
+from ...io.spelling import fold, heading_words
 
 _PARENT = {"parent", "parents", "broader", "superclass", "superclasses", "hypernym", "hypernyms"}
 _PARENT_HEADINGS = {"isa", "subclassof", "subtypeof", "supertype", "pid", "ancestor"}

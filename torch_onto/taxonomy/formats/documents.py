@@ -8,7 +8,7 @@ from ...io import StrPath, Table, read_yaml
 from ...io.files import content_suffix
 from ...io.grid import Grid
 from ...io.json_tree import read_json
-from ...io.table import fold
+from ...io.spelling import fold
 from .columns import Roles
 from .dcase import dcase_groups, dcase_parts, is_dcase
 from .edges import edge_parts

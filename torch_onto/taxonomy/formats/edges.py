@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from itertools import chain
 
 from ..._messages import quoted
-from ...io.table import Table, fold, heading_words, split_list
+from ...io.lists import split_list
+from ...io.spelling import fold, heading_words
+from ...io.table import Table
 from .columns import Roles, is_id_heading
 from .parts import Parts
 

@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 
 from ..._messages import quoted
 from ...io.grid import Grid
-from ...io.table import fold
+from ...io.spelling import fold
 from .parts import Options
 
 _PLAIN_HEADINGS = {"source", "target", "from", "to", "src", "dst", "weight", "subject", "object"}

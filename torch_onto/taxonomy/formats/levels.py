@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 
 from ..._messages import quoted
-from ...io.table import Table, fold
+from ...io.spelling import fold
+from ...io.table import Table
 from .columns import Roles
 from .parts import Options, Parts
 from .paths import Entry, entry_parts, outline_entries, path_parts

@@ -3,7 +3,9 @@
 import re
 
 from ..._messages import suggestion
-from ...io.table import Table, fold, heading_words, split_list
+from ...io.lists import split_list
+from ...io.spelling import fold, heading_words
+from ...io.table import Table
 from .columns import Roles, is_id_heading
 from .edges import edge_table_parts
 from .parts import Parts

@@ -8,7 +8,7 @@ from ..._messages import errors_at
 from ...io import StrPath, read_text
 from ...io.files import content_suffix
 from ...io.grid import SEPARATORS, Grid, commonest_separator, read_workbook, split_cells
-from ...io.table import fold
+from ...io.spelling import fold
 from .edges import edge_parts
 from .parts import MAX_BYTES, Options, Parts
 from .paths import entry_parts, outline_entries, path_mark, path_parts, split_path
