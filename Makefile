@@ -19,12 +19,13 @@ test: .venv/.installed-dev .venv/.tagger
 docs: .venv/.installed-dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
-# The tests, with each dependency at the lowest version that pyproject.toml allows.
+# The tests, with each dependency at the lowest version that pyproject.toml allows. Those
+# versions call each other in deprecated ways.
 test-lowest:
 	$(PYTHON) -m venv --clear build/lowest
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/lowest/pins
 	build/lowest/bin/python -m pip install --constraint build/lowest/pins -e ".[dev]"
-	build/lowest/bin/pytest
+	build/lowest/bin/pytest -W ignore::DeprecationWarning
 
 test-package:
 	PYTHON=$(PYTHON) .ci/package
