@@ -60,7 +60,8 @@ def arguments(value: Any) -> dict[str, Any] | None:
     special = _SPECIAL[name](value) if name in _SPECIAL else {}
     if name == "OntologyHead":
         return special
-    keys = [key for key in inspect.signature(type(value)).parameters if key not in _PLACEMENT]
+    parameters = inspect.signature(type(value)).parameters
+    keys = [key for key in parameters if key not in _PLACEMENT]
     if isinstance(value, nn.Module) and {"args", "kwargs"} & set(keys):
         is_plain = type(value).__init__ is nn.Module.__init__
         return {} if is_plain or name == "Identity" else None
@@ -69,6 +70,8 @@ def arguments(value: Any) -> dict[str, Any] | None:
     found = {key: special[key] if key in special else getattr(value, key) for key in keys}
     if "bias" in found and not isinstance(found["bias"], bool):
         found["bias"] = found["bias"] is not None
+    if type(value).__module__.startswith("torch."):  # An older PyTorch lacks the newer arguments.
+        return {key: own for key, own in found.items() if own is not parameters[key].default}
     return found
 
 
