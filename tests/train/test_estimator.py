@@ -53,6 +53,8 @@ def test_every_form_of_the_same_data_gives_the_same_model(blobs, tmp_path):
 
 @pytest.mark.parametrize("scoring", [None, "average_precision", "f1_micro"])
 def test_grid_search_over_a_pipeline(blobs, scoring):
+    if scoring == "average_precision":  # Its scorer takes named classes from this version on.
+        pytest.importorskip("sklearn", minversion="1.9")
     x, labels, tax = blobs
     pipeline = make_pipeline(StandardScaler(), OntologyClassifier(tax, **QUICK))
     search = GridSearchCV(pipeline, {"ontologyclassifier__epochs": [1, 12]}, cv=2, scoring=scoring)

@@ -15,6 +15,8 @@ from ..io import StrPath, atomic_path
 from ..nn import Classifier, OntologyHead
 from .predictor import Predictor
 
+_OPSET = 18
+
 
 class _Probabilities(nn.Module):
     def __init__(self, model: Classifier) -> None:
@@ -69,7 +71,7 @@ def export(model: Any, path: StrPath, example: Tensor | None = None) -> None:
 def _write_onnx(exported: Any, path: Path, metadata: dict[str, str]) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It lists operators it will not need.
     names = {"input_names": ["inputs"], "output_names": ["probabilities"]}
-    onnx: Any = torch.onnx.export(exported, verbose=False, **names)  # type: ignore[arg-type]
+    onnx: Any = torch.onnx.export(exported, opset_version=_OPSET, verbose=False, **names)  # type: ignore[arg-type]
     onnx.model.metadata_props.update(metadata)
     for node in onnx.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with the paths of this machine.
