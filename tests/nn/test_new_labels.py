@@ -22,6 +22,15 @@ def test_adding_labels_leaves_the_old_logits_exactly(data, tax, multi_label, nam
         assert head.probabilities(head(h)).isfinite().all()
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_so_does_a_new_level_above_or_between_them(tax, named):
+    head, h = OntologyHead(6, tax, y=["puppy", "cat", "car"], pooling=4).eval(), torch.randn(3, 6)
+    newer = tax.add("pet", "animal").move("dog", "pet").add("thing").move("vehicle", "thing")
+    newer = newer.add("breed", "dog").move("hound", "breed")
+    updated = update_head(head, newer, torch.randn(11, 4) if named else None).head
+    assert torch.equal(updated(h)[:, :8], head(h))
+
+
 def test_labels_are_matched_by_id_and_the_difference_is_reported(tax, device):
     head = OntologyHead(6, tax, x=torch.randn(8, 3)).to(device)
     edited = tax.remove("hound").rename("cat", "Cat").move("puppy", "animal").add("bus", "vehicle")

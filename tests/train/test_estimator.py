@@ -95,6 +95,7 @@ def test_bad_input(blobs):
         ({}, (x, ["dgo"] * 80), 'Did you mean "dog"'),
         ({}, (x, [[]] * 80), "No sample has a label"),
         ({}, (abs(x) * np.inf, labels), "infinity"),
+        ({}, (x[:2], labels[:2]), "too few"),
         ({"members": 0}, (x, labels), "members"),
         ({"shape": "deep"}, (x, labels), 'shape must be one of "clean"'),
     ]:

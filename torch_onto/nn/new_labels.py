@@ -84,6 +84,7 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
     for name, values in updated.pooling.named_buffers():
         values[stays] = head.pooling.get_buffer(name)[sources]
     updated.pooling.is_guessed[~stays] = x is not None
+    updated.pooling.added_in[~stays] = head.pooling.added_in.max() + 1
     return Update(updated.train(head.training), difference)
 
 

@@ -46,6 +46,7 @@ class ParentPooling(nn.Module):
     counts: Tensor
     is_exact: Tensor
     is_guessed: Tensor
+    added_in: Tensor
 
     def __init__(self, taxonomy: Taxonomy, strength: float) -> None:
         super().__init__()
@@ -56,6 +57,8 @@ class ParentPooling(nn.Module):
         # Exact counts come from a whole training set, and another epoch must not add to them.
         self.register_buffer("is_exact", torch.zeros(len(taxonomy), dtype=torch.bool))
         self.register_buffer("is_guessed", torch.zeros(len(taxonomy), dtype=torch.bool))
+        # The update that brought each label, or 0.
+        self.register_buffer("added_in", torch.zeros(len(taxonomy), dtype=torch.long))
         # No buffer: DDP would broadcast it, and its size may differ between processes.
         self._mixture: _Mixture | None = None
         self._built_from: tuple[float, Tensor, Tensor] | None = None
@@ -130,7 +133,8 @@ class ParentPooling(nn.Module):
         counts, is_guessed = self.counts.cpu().numpy(), self.is_guessed.cpu().numpy()
         if not counts.any():
             return None
-        parents = self.taxonomy.implied.parents.astype(float)
+        edges = self.taxonomy.implied.parents.astype(float)
+        parents = _past_newer_parents(edges, self.added_in.cpu().numpy(), counts)
         degrees = parents.sum(axis=1)
         unproven = is_guessed * _GUESS_EXAMPLES / (counts + _GUESS_EXAMPLES)
         borrowed = 1 - counts / np.maximum(counts + self.strength, 1e-9)
@@ -145,7 +149,7 @@ class ParentPooling(nn.Module):
         # Only until it has examples, because a sibling that never saw them may claim them too.
         has_rivals = is_guessed & (counts == 0)
         if has_rivals.any():
-            terms.append(_rivals(parents, counts * ~is_guessed, _SIBLING_SHARE * has_rivals))
+            terms.append(_rivals(edges, counts * ~is_guessed, _SIBLING_SHARE * has_rivals))
         total = _through_ancestors(step, sp.hstack(terms, format="csr"))
         size = len(counts)
         matrix = total[:, np.delete(np.arange(total.shape[1]), size)].sorted_indices()
@@ -172,6 +176,19 @@ def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) ->
     columns = inputs.reshape(-1, inputs.size(-1)).T
     mixed = sparse_product(columns, *mixture.matrix).T.reshape(log_p.shape)
     return mixed.contiguous() + mixture.offset
+
+
+def _past_newer_parents(edges: sp.csr_array, added_in: np.ndarray, counts: np.ndarray) -> Any:
+    """A parent that was put above a label, and has no examples yet, has nothing to lend it."""
+    parents = edges
+    while True:
+        pairs = parents.tocoo()
+        pairs.data = (
+            pairs.data * (added_in[pairs.col] > added_in[pairs.row]) * (counts[pairs.col] == 0)
+        )
+        if not pairs.data.any():
+            return parents
+        parents = (parents - pairs + pairs @ edges > 0).astype(float).tocsr()
 
 
 def _rivals(parents: sp.csr_array, counts: np.ndarray, weights: np.ndarray) -> sp.csr_array:

@@ -59,6 +59,8 @@ class TabularTrainer:
         if shape is not None and pooling is not None:
             return shape, pooling
         kept, held = split_rows(self.rows, groups, seed=self.seed)
+        if len(kept) < 2:
+            raise ValueError(f"{len(self.rows)} samples are too few to train on. Label more.")
         pilot, poolings = replace(self, rows=kept), POOLINGS if pooling is None else (pooling,)
         if len(self.taxonomy) > _PILOT_LABELS:  # No rare label is left, so the default stands.
             pilot, poolings = pilot._on_commonest_labels(), poolings[:1]

@@ -21,7 +21,7 @@ def head_options(
     taxonomy: Taxonomy, targets: sp.csr_array, multi_label: bool | None = None
 ) -> dict[str, Any]:
     """``multi_label`` and ``ends``. Samples are single-label if each lies on exactly one path."""
-    lowest = taxonomy.possible.lowest(targets == 1)
+    lowest = taxonomy.implied.lowest(targets == 1)
     if multi_label is None:
         multi_label = bool((np.diff(lowest.indptr) != 1).any())
     if multi_label:

@@ -46,14 +46,12 @@ class Comparison:
                 f"The graph helps here: {_listed(gains)} over no edges, and shuffled edges do less."
             )
         else:
-            text = (
-                "The graph does not help here: it does not beat both no edges and shuffled edges."
-            )
+            text = "The graph does not help here: it is not surely 1% above both controls."
         if losses:
             text += f" It costs {_listed(losses)}."
         changes = self._changes(LINEAR)
         if not changes:
-            return f"{text} The head and a linear one cannot be told apart."
+            return f"{text} Against a linear head, no metric surely differs by 1%."
         return f"{text} Against a linear head, the whole head has {_listed(changes)}."
 
     def plot(self) -> Any:
