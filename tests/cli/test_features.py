@@ -95,6 +95,13 @@ def test_a_column_of_a_separate_table_can_be_ignored(blobs):
     assert samples.inputs.columns == ["f1", "f2", "f3", "f4", "f5"]
 
 
+def test_features_come_from_the_sheet_of_their_labels(blobs):
+    with pd.ExcelWriter("book.xlsx") as book:
+        for name, rows in {"first": 5, "second": 9}.items():
+            pd.read_csv("table.csv")[:rows].to_excel(book, sheet_name=name, index=False)
+    assert Source(Path("book.xlsx"), sheet="second").learn(blobs[2]).items.inputs.shape == (9, 6)
+
+
 def test_groups_stay_together_and_names_stay_text(run, blobs):
     name = "=<script>alert($x$)</script>"
     blobs[2].rename("dog", name).write("taxonomy.yaml")
@@ -137,6 +144,7 @@ def test_compare(run):
         ("train x.npy --labels table.csv", "x.npy has 3 rows, but there are labels for 80"),
         ("train pickled.npy --labels table.csv", "holds Python objects"),
         ("train table.csv --group sight", '"sight"'),
+        ("train x.npy --labels x.npy --group site", "--group needs a table of labels"),
         ("train table.csv --fine-tune", "Name one with --encoder."),
         ("train .", "has no files that end in .wav"),
         ("predict table.csv table.csv", "is not a model file"),

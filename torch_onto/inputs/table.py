@@ -15,7 +15,7 @@ from ..io.files import content_suffix
 from ..io.grid import read_grid
 from ..io.table import Table, table_with
 from ..samples import SampleLabels, read_arff
-from ..samples.features import feature_table, feature_values
+from ..samples.features import feature_values
 from ..samples.headings import id_heading
 from .items import Items
 
@@ -36,13 +36,13 @@ class TableInputs:
     def learn(cls, data: Path, labels: SampleLabels) -> Self:
         if content_suffix(data) in ARRAYS:
             return cls(read_array(data).shape[1])
-        _, _, columns, id = feature_table(data, None, labels.id_heading, labels.label_headings)
+        _, _, columns, id = labels.feature_table(data)
         return cls(len(columns), columns, id)
 
     def labelled(self, data: Path, labels: SampleLabels) -> Items:
         if content_suffix(data) in ARRAYS:
             return Items.one_each(labels.ids, _in_order(self._array(data), labels, data))
-        keys, table, *_ = feature_table(data, None, labels.id_heading, labels.label_headings)
+        keys, table, *_ = labels.feature_table(data)
         try:
             values = self._values(table)
         except ValueError as error:

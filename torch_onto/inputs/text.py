@@ -15,7 +15,6 @@ from ..io import Table, read_table, read_text
 from ..io.files import content_suffix, files_under
 from ..nn.pretrained import PADDING, transformers
 from ..samples import SampleLabels
-from ..samples.features import feature_table
 from .items import Items
 from .table import row_ids
 
@@ -39,8 +38,7 @@ class TextInputs:
         return cls(column, tokenizer.backend_tokenizer.to_str(), tokens, labels.id_heading)
 
     def labelled(self, data: Path, labels: SampleLabels) -> Items:
-        used = [*labels.label_headings]
-        keys, table, *_ = feature_table(data, None, labels.id_heading, used)
+        keys, table, *_ = labels.feature_table(data)
         rows = labels.features(np.arange(len(keys)), ids=keys)
         return self.of_texts(labels.ids, table.column(self.column)[rows].tolist())
 

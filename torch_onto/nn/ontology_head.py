@@ -140,9 +140,8 @@ class OntologyHead(nn.Module):
             )
         transfers = Transfers(self.down, self.up, self.likelihood.within_level)
         if level is not None and self.down:
-            return transfers.outward(self._of_level(h, level), level).index_select(
-                -1, self.by_label
-            )
+            logits = transfers.outward(self._of_level(h, level), level)
+            return logits.index_select(-1, self.by_label)
         if self.transfer is True and self.down:
             logits = transfers.blended(self._direct(h), self.level_sizes, self.blend)
             logits = logits.index_select(-1, self.by_label)

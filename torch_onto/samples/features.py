@@ -1,6 +1,5 @@
 """Feature rows and their ids, from the forms that users hold them in."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,10 +26,7 @@ def read_features(
     likely_id: str | None,
     labels: Sequence[str],
 ) -> tuple[list[str], Any]:
-    """The ids and the matrix. The columns ``labels`` are not features."""
-    if isinstance(source, str | os.PathLike):
-        keys, table, headings, _ = feature_table(source, id, likely_id, labels)
-        return keys, feature_values(table, headings)
+    """The ids and the matrix, from what is in memory. The columns ``labels`` are not features."""
     if hasattr(source, "columns") and ids is None:
         heading = id or (likely_id if likely_id in source.columns else None)
         frame = source.set_index(heading) if heading else source
@@ -64,10 +60,10 @@ def feature_values(table: Table, headings: Sequence[str]) -> np.ndarray:
 
 
 def feature_table(
-    path: StrPath, id: str | None, likely_id: str | None, labels: Sequence[str]
+    path: StrPath, sheet: str | None, id: str | None, likely_id: str | None, labels: Sequence[str]
 ) -> tuple[list[str], Table, list[str], str | None]:
     """The rows' ids, the table, the headings of its features, and that of the ids."""
-    grid = read_grid(path)
+    grid = read_grid(path, sheet=sheet)
     widths = [sum(map(bool, row)) for row in grid.rows[:MAX_TITLE_LINES]]
     if not widths:
         raise ValueError(f"{path} has no rows.")

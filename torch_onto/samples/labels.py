@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -17,7 +18,7 @@ from .._messages import quoted, repeated, suggestion
 from ..io import StrPath
 from ..io.files import files_under, visible_files
 from ..taxonomy import Taxonomy
-from .features import read_features
+from .features import feature_table, feature_values, read_features
 
 _SUFFIX = re.compile(r"\.[a-z]\w{0,4}$")
 
@@ -37,6 +38,8 @@ class SampleLabels:
     label_headings: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     """Each sample's group, if ``read_labels`` was given the column."""
+    sheet: tuple[Path, str | None] | None = None
+    """The label file and its chosen sheet."""
 
     @property
     def y(self) -> np.ndarray:
@@ -84,13 +87,22 @@ class SampleLabels:
             ids: For a matrix, the id of each row.
             id: For a table or a data frame, the heading of the ids.
         """
-        keys, values = read_features(source, ids, id, self.id_heading, self.label_headings)
+        if isinstance(source, str | os.PathLike):
+            keys, table, headings, _ = self.feature_table(source, id)
+            values = feature_values(table, headings)
+        else:
+            keys, values = read_features(source, ids, id, self.id_heading, self.label_headings)
         if twice := repeated(keys):
             raise ValueError(
                 f"The features have several rows for {quoted(twice)}. Keep one of each."
             )
         rows = self._matched(keys, "row of features")
         return values[rows]
+
+    def feature_table(self, path: StrPath, id: str | None = None) -> Any:
+        """The rows' ids, the table, the headings of its features, and that of the ids."""
+        sheet = self.sheet[1] if self.sheet and self.sheet[0] == Path(path) else None
+        return feature_table(path, sheet, id, self.id_heading, self.label_headings)
 
     def files(self, folder: StrPath, *, suffixes: Iterable[str] | None = None) -> list[Path]:
         """Each sample's file under ``folder``. An id is its path there, its name or its stem.

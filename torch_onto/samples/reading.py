@@ -90,6 +90,7 @@ def read_labels(
         layout.id,
         tuple(filter(None, used)),
         None if group is None else np.array([loosely(cell) for cell in table.text(group)])[firsts],
+        (Path(path), sheet),
     )
 
 

@@ -43,6 +43,12 @@ class Source:
     partial: bool = False
     sheet: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.group and content_suffix(self.labels or self.data) in (*ARRAYS, ".arff"):
+            raise ValueError(f"group= needs a table of labels, not {self.labels or self.data}.")
+        if self.labels and content_suffix(self.data) == ".arff":
+            raise ValueError(f"{self.data} holds its own labels. Leave labels= out.")
+
     def learn(
         self,
         taxonomy: Taxonomy,
