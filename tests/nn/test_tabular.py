@@ -29,8 +29,15 @@ def test_odd_columns_stay_finite_and_an_outlier_flattens_nothing():
     assert z[:, 2].std() > 0.5
 
 
+def test_the_length_of_a_text_hardly_counts():
+    x = sp.random_array((60, 300), density=0.2, rng=0).toarray()
+    row = torch.tensor(x[:1]).float()
+    assert_close(fitted(x)(3 * row), fitted(x)(row), atol=0.2, rtol=0)
+    assert not fitted(x[:, :50]).word_weight.any()
+
+
 def test_sparse_equals_dense():
-    x = sp.random_array((60, 9), density=0.2, rng=0, format="csr")
+    x = sp.random_array((60, 120), density=0.2, rng=0, format="csr")
     assert_close(fitted(x).state_dict(), fitted(x.toarray()).state_dict())
 
 

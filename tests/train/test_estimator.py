@@ -84,7 +84,7 @@ def test_a_fitted_estimator_takes_new_labels(blobs):
 
 def test_real_data_beats_the_label_frequencies(shared):
     x, y, tax, _ = read_arff(shared / "data/hmc/Enron_corr_trainvalid.arff.gz")
-    model = OntologyClassifier(tax, members=1, epochs=30, shape="sparse", pooling=1)
+    model = OntologyClassifier(tax, members=1, epochs=30, shape="words", pooling=1)
     assert model.fit(x[::2], y[::2]).score(x[1::2], y[1::2]) > 0.62  # Frequencies alone: 0.5.
 
 

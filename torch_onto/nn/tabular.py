@@ -1,6 +1,6 @@
 """A backbone for rows of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -10,34 +10,59 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-_SOFT_LIMIT = 3.0
+_SOFT_LIMIT, _LEAST_WORDS = 3.0, 5.0
 _MOST_ROWS, _CELLS_AT_ONCE = 20_000, 2**24
 
 
 class Standardize(nn.Module):
-    """Centres and scales each feature, softly limits outliers, and puts NaN at the centre."""
+    """Centres and scales each feature, softly limits outliers, and puts NaN at the centre.
+
+    Where at least 100 features, and nine in ten, are flags or mostly zero, they are taken for
+    words. Each row's words are then scaled to the usual length, so that a long text does not shout.
+    """
 
     center: Tensor
     scale: Tensor
+    word_weight: Tensor
+    usual_length: Tensor
 
     def __init__(self, in_channels: int) -> None:
         super().__init__()
         self.in_channels = in_channels
         self.register_buffer("center", torch.zeros(in_channels))
         self.register_buffer("scale", torch.ones(in_channels))
+        self.register_buffer("word_weight", torch.zeros(in_channels))
+        self.register_buffer("usual_length", torch.ones(()))
 
     def fit(self, features: Any, rows: np.ndarray) -> Self:
         """Measure the training rows of a dense or sparse matrix: at most 20,000, evenly spread."""
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS), dtype=int)]
         features = sp.csc_array(features[rows]) if sp.issparse(features) else features[rows]
         step = max(1, _CELLS_AT_ONCE // len(rows))
-        for start in range(0, self.in_channels, step):
-            block = features[:, start : start + step]
-            values = torch.tensor(block.toarray() if sp.issparse(block) else block).double()
-            self.center[start : start + step], self.scale[start : start + step] = _moments(values)
+        lengths = torch.full((len(rows),), _LEAST_WORDS, dtype=torch.float64)
+
+        def blocks() -> Iterator[tuple[slice, Tensor]]:
+            for start in range(0, self.in_channels, step):
+                block = features[:, (own := slice(start, start + step))]
+                yield own, torch.tensor(block.toarray() if sp.issparse(block) else block).double()
+
+        for own, values in blocks():
+            self.center[own], self.scale[own], is_flag = _moments(values)
+            self.word_weight[own] = is_flag / (2 * self.scale[own])
+            lengths += (values.nan_to_num() * self.word_weight[own]).square().sum(1)
+        if self.word_weight.count_nonzero() < max(100, 0.9 * self.in_channels):
+            self.word_weight.zero_()
+            return self
+        self.usual_length.fill_(lengths.median())
+        for own, values in blocks():
+            scaled = (values * (self.usual_length / lengths[:, None]).sqrt()).nanmean(0)
+            self.center[own] = torch.where(self.word_weight[own] > 0, scaled, self.center[own])
         return self
 
     def forward(self, x: Tensor) -> Tensor:
+        words = torch.where(x.isnan(), 0, x) * self.word_weight
+        length = words.square().sum(-1, keepdim=True) + _LEAST_WORDS
+        x = torch.where(self.word_weight > 0, x * (self.usual_length / length).sqrt(), x)
         z = ((x - self.center) / self.scale).clamp(-1e6, 1e6)
         z = torch.where(x.isnan(), 0, z)
         return z * (1 + (z / _SOFT_LIMIT).square()).rsqrt()
@@ -46,7 +71,7 @@ class Standardize(nn.Module):
         return str(self.in_channels)
 
 
-def _moments(values: Tensor) -> tuple[Tensor, Tensor]:
+def _moments(values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     filled, known = values.nan_to_num(), (~values.isnan()).sum(0)
     # Words and flags: dividing by a rare one's deviation would make it shout.
     nonzero = (filled != 0).sum(0)
@@ -59,7 +84,8 @@ def _moments(values: Tensor) -> tuple[Tensor, Tensor]:
     values = torch.where(is_flag | (low >= high), values, values.clamp(low, high))
     center = values.nanmean(0)
     scale = torch.where(is_flag, flag_scale, (values - center).square().nanmean(0).sqrt())
-    return center.nan_to_num(), torch.where(scale > 1e-7 * center.abs(), scale, 1).nan_to_num(1)
+    scale = torch.where(scale > 1e-7 * center.abs(), scale, 1).nan_to_num(1)
+    return center.nan_to_num(), scale, is_flag
 
 
 class ByteDropout(nn.Dropout):

@@ -32,7 +32,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         taxonomy: The labels.
         members: How many networks to average. Time grows in proportion.
         epochs: For each network. By default 100, or fewer on large data.
-        shape: The network: ``"clean"``, ``"exact"``, ``"noisy"`` or ``"sparse"``.
+        shape: The network: ``"clean"``, ``"exact"``, ``"noisy"``, ``"sparse"`` or ``"words"``.
         pooling: As for the head.
         multi_label: By default, unless every sample lies on exactly one path.
         random_state: As in scikit-learn.

@@ -29,6 +29,7 @@ SHAPES = {
     "exact": MlpShape(2, 256, input_dropout=0.0, dropout=0.1, weight_decay=0.1),
     "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.1),
     "sparse": MlpShape(2, 256, input_dropout=0.75, dropout=0.5, weight_decay=1.0, tanh=True),
+    "words": MlpShape(1, 256, input_dropout=0.75, dropout=0.5, weight_decay=2.0),
 }
 _EPOCHS = (2, 100)
 _MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
@@ -65,7 +66,8 @@ class TabularTrainer:
         if len(self.taxonomy) > _PILOT_LABELS:  # No rare label is left, so the default stands.
             pilot, poolings = pilot._on_commonest_labels(), poolings[:1]
         held_out, errors = pilot.targets[held], {}
-        for name in SHAPES if shape is None else [shape]:
+        unsuited = "sparse" if pilot._standardize.word_weight.any() else "words"
+        for name in [name for name in SHAPES if name != unsuited] if shape is None else [shape]:
             # As long as the real run if it can be, since a network that overfits looks best early.
             epochs = min(self._epochs(name), pilot._epochs(name, _PILOT_EFFORT))
             logits = own_logits(pilot._member(name, 0, epochs), Rows(self.features, rows=held))
