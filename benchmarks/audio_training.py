@@ -1,17 +1,19 @@
 """Time to the same UrbanSound8K score, against the paper's backbone in plain float32 PyTorch.
 
 The peer trains on folds 1 and 2 for a fixed time. Ours then trains from scratch for 1, 2, 4, ...
-epochs until it scores as well on fold 10. Usage: audio_training.py [DATA [SECONDS]].
+epochs until it scores as well on fold 10. Where the processor has bfloat16, the paper's backbone is
+also timed with and without it. Usage: audio_training.py [DATA [SECONDS]].
 """
 
 import itertools
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from timing import print_header, print_row
+from timing import print_header, print_race, print_race_header, print_row
 from torch import nn
 
 from torch_onto import Classifier, OntologyHead
@@ -20,6 +22,7 @@ from torch_onto.datasets import UrbanSound8K
 from torch_onto.metrics import f1_score, top_label
 from torch_onto.nn import Cnn9Lstm, LightCnn
 from torch_onto.train import Recipe, fit, predict
+from torch_onto.train.precision import has_native_bfloat16
 
 
 def plain(train, leaves, seconds):
@@ -43,6 +46,22 @@ def light(train, taxonomy, epochs):
     return model
 
 
+def precisions(train, taxonomy):
+    """Two steps of fit for the paper's backbone, as it chooses and in float32."""
+    clips = torch.utils.data.Subset(train, range(64))
+
+    def losses(precision):
+        torch.manual_seed(0)
+        model = Classifier(Cnn9Lstm(), OntologyHead(512, taxonomy))
+        recipe = Recipe(epochs=1, batch_size=32, precision=precision)
+        return fit(model, clips, recipe=recipe, progress=False).losses
+
+    jobs = partial(losses, "auto"), partial(losses, "float32")
+    torch.testing.assert_close(*(job() for job in jobs), atol=0, rtol=0.05)
+    print_race_header("the paper's backbone", "bfloat16", "float32")
+    print_race("two steps, batch of 32", *jobs)
+
+
 def main(root="../shared/data", seconds=240):
     data = UrbanSound8K(Path(root, "urbansound8k"))
     train, test = (
@@ -50,6 +69,8 @@ def main(root="../shared/data", seconds=240):
         for files, y, _ in (data.recordings(1, 2), data.recordings(10))
     )
     leaves = data.taxonomy.leaves
+    if has_native_bfloat16(torch.device("cpu")):
+        precisions(train, data.taxonomy)
 
     def measured(name, columns, job, *arguments):
         torch.manual_seed(0)

@@ -179,7 +179,7 @@ def test_killed_at_random_moments_it_ends_with_the_same_weights(cpu_environment)
         return subprocess.Popen([sys.executable, "-m", "torch_onto", *command], env=cpu_environment)
 
     def progress():
-        return {file.name for file in Path("broken/checkpoints").glob("[!.]*")}
+        return {file.name for file in Path("broken/torch-onto-checkpoints").glob("[!.]*")}
 
     assert start("whole").wait() == 0
     rng = random.Random(0)
@@ -198,3 +198,11 @@ def test_killed_at_random_moments_it_ends_with_the_same_weights(cpu_environment)
 def test_two_processes(run, torchrun, blobs):
     torchrun("-m", "torch_onto", "train", "table.csv", *QUICK, "--out", "m")
     assert [row["labels"] for row in run("predict", "m", "table.csv").rows] == blobs[1]
+
+
+@pytest.mark.usefixtures("no_report")
+def test_overwriting_leaves_the_users_own_files(run):
+    Path("checkpoints").mkdir()
+    Path("checkpoints/mine.pt").write_text("weights")
+    run("train", "table.csv", *QUICK, "--out", ".", "--overwrite")
+    assert Path("checkpoints/mine.pt").read_text() == "weights"

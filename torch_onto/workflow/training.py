@@ -28,7 +28,9 @@ from .folders import check_folder, refuse_existing, write_json
 from .settings import Settings
 from .source import Samples, Source
 
-SETTINGS, CHECKPOINTS = "settings.json", "checkpoints"
+SETTINGS = "settings.json"
+CHECKPOINTS = "torch-onto-checkpoints"
+"""It is deleted whole, so its name must not be one that users give their own folders."""
 _SETTINGS_VERSION = 1
 
 
@@ -81,10 +83,10 @@ def train_files(
     scores, y = predictor.scores(samples.items, held), samples.targets[held]
     if predictor.head.multi_label:
         predictor = replace(predictor, thresholds=Thresholds.tune(scores, y, taxonomy))
+    save(predictor, model_file)
     ids = [samples.items.ids[row] for row in held]
     evaluation = Evaluation(predictor, ids, scores, y, trained_on=samples.targets[kept])
     evaluation.write(out, source.data, record)
-    save(predictor, model_file)
     shutil.rmtree(checkpoints)
     return evaluation.summary
 
