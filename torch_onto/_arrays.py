@@ -76,7 +76,7 @@ def from_columns(rows: Sequence[Sequence[int]], width: int) -> sp.csr_array:
     return from_flat_columns([*chain.from_iterable(rows)], [0, *accumulate(map(len, rows))], width)
 
 
-def from_flat_columns(columns: list[int], ptr: list[int], width: int) -> sp.csr_array:
+def from_flat_columns(columns: Any, ptr: Any, width: int) -> sp.csr_array:
     marks = sp.csr_array((np.ones(len(columns), dtype=bool), columns, ptr), (len(ptr) - 1, width))
     marks.sum_duplicates()
     return marks
@@ -114,6 +114,14 @@ def invalid_target(cell: tuple[int, ...], value: float) -> ValueError:
         f"Targets must be 1 (present), 0 (absent), or -1 or NaN (unknown), but y{list(cell)} is "
         f"{value:g}. Threshold votes or scores first, as in y >= 0.5."
     )
+
+
+def is_plain_cpu(tensor: Any) -> bool:
+    """Whether a compiled loop may read it: nothing is recording the operations on it."""
+    torch = sys.modules["torch"]
+    if torch.compiler.is_compiling() or not tensor.is_cpu:
+        return False
+    return not (torch.jit.is_tracing() or torch._C._are_functorch_transforms_active())
 
 
 def _is_tensor(values: Any) -> bool:

@@ -32,6 +32,14 @@ def test_log_mel_equals_librosas(device, seconds):
     np.testing.assert_allclose(features, librosas_features(waveform), atol=2e-3)
 
 
+@pytest.mark.parametrize("shape", [(9000,), (2, 3, 9000)])
+def test_a_waveform_with_gradients_has_the_same_features(shape):
+    waveform = torch.randn(shape, requires_grad=True)
+    features = LogMel()(waveform)
+    torch.testing.assert_close(features, LogMel()(waveform.detach()), atol=1e-4, rtol=0)
+    assert torch.autograd.grad(features.sum(), waveform)[0].any()
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_loading_equals_librosas(tmp_path, suffix):
     path = noise(tmp_path / f"música 1.{suffix}", rate=44_100, channels=2)

@@ -31,7 +31,9 @@ def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
             Path(path).open("rb") as stream,
             soundfile.SoundFile(stream.fileno(), closefd=False) as file,
         ):
-            frames = file.read(file.frames, dtype="float32", always_2d=True)
+            # libsndfile's own conversion of the commonest samples takes ten times as long.
+            kind, unit = ("int16", 2**15) if file.subtype == "PCM_16" else ("float32", 1)
+            frames = file.read(file.frames, dtype=kind, always_2d=True)
             truncated = _is_truncated(file, len(frames), path)
     except soundfile.LibsndfileError as error:
         reason = error.error_string.rstrip(".") or "the data ends early"
@@ -40,8 +42,8 @@ def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
         raise ValueError(f"{path} is truncated: it ends before its header says. Copy it again.")
     if len(frames) == 0 or not np.isfinite(frames).all():
         raise ValueError(f"{path} holds no samples, or some that are not finite.")
-    channels = frames.shape[1]
-    mono = frames[:, 0] if channels == 1 else sum(frames.T[1:], frames[:, 0]) / channels
+    mono = sum(frames.T[1:], frames[:, 0].astype(np.float32))
+    mono /= unit * frames.shape[1]
     if file.samplerate == sample_rate:
         return mono
     return _resampled(mono, file.samplerate, sample_rate)

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
 
+from .._arrays import is_plain_cpu
+
 SILENCE_DB = -100.0
 _FRAMES_PER_BLOCK = 768
 
@@ -95,11 +97,19 @@ class LogMelModule(nn.Module):
             basis = torch.cat([angles.cos(), angles.sin()]) * self.window
             parts = nn.functional.conv1d(padded[:, None], basis[:, None], stride=self.hop)
             real, imaginary = parts.mT.chunk(2, -1)
+            bands = (real.square() + imaginary.square()) @ self.filters
         else:
-            spectrum = torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window)
-            real, imaginary = spectrum.real, spectrum.imag
-        power = torch.addcmul(real * real, imaginary, imaginary)
-        return 10 * (power @ self.filters).clamp(min=10 ** (SILENCE_DB / 10)).log10()
+            bands = self._bands(torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window))
+        return 10 * bands.clamp(min=10 ** (SILENCE_DB / 10)).log10()
+
+    def _bands(self, spectrum: Tensor) -> Tensor:
+        if spectrum.requires_grad or spectrum.dtype != torch.cfloat or not is_plain_cpu(spectrum):
+            return (spectrum.real.square() + spectrum.imag.square()) @ self.filters
+        from .bands import band_powers
+
+        frames = spectrum.reshape(-1, spectrum.size(-1))
+        bands = band_powers(frames.numpy(), self.filters.numpy().T.copy())
+        return torch.from_numpy(bands).view(*spectrum.shape[:-1], bands.shape[1])
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
+
+from .._arrays import is_plain_cpu
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -44,7 +46,7 @@ class Closure:
         """Each score raised to the highest among its descendants."""
         import torch
 
-        if scores.is_cpu and scores.dtype in (torch.float32, torch.float64) and _is_eager(torch):
+        if scores.dtype in (torch.float32, torch.float64) and is_plain_cpu(scores):
             from .sweep import raise_in_place
 
             rows = scores.detach().numpy().copy().reshape(-1, scores.size(-1))
@@ -104,10 +106,3 @@ def _reached(marked: sp.csr_array, edges: sp.csr_array, sort: bool) -> sp.csr_ar
     if sort:
         reached.sort_indices()
     return reached
-
-
-def _is_eager(torch: Any) -> bool:
-    """Whether tensors hold plain values, and nothing is recording the operations on them."""
-    if torch.compiler.is_compiling():
-        return False
-    return not (torch.jit.is_tracing() or torch._C._are_functorch_transforms_active())

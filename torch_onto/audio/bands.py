@@ -1,0 +1,26 @@
+"""A spectrum's power in mel bands, on a CPU. Importing this imports Numba."""
+
+import numpy as np
+
+from .._compiled import compiled
+
+
+@compiled
+def band_powers(spectra: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """``abs(spectra) ** 2 @ filters.T``, over only the few bins that each filter covers."""
+    spans = np.zeros((len(filters), 2), np.uint32)
+    for band in range(len(filters)):
+        covered = np.flatnonzero(filters[band])
+        if len(covered):
+            spans[band, 0], spans[band, 1] = covered[0], covered[-1] + 1
+    bands = np.empty((len(spectra), len(filters)), np.float32)
+    power = np.empty(spectra.shape[1], np.float32)
+    for frame in range(len(spectra)):
+        for index in range(len(power)):
+            power[index] = spectra[frame, index].real ** 2 + spectra[frame, index].imag ** 2
+        for band in range(len(filters)):
+            total = np.float32(0)
+            for covered_bin in range(spans[band, 0], spans[band, 1]):
+                total += power[covered_bin] * filters[band, covered_bin]
+            bands[frame, band] = total
+    return bands
