@@ -1,23 +1,25 @@
 """OntologyClassifier against hiclass with logistic regression. Usage: estimator.py [DATA].
 
-Each side fits on Diatoms' training set and predicts its test set, once. The score is hierarchical
-F1, since that is what hiclass's predictions allow.
+Each side fits on Diatoms' training set and predicts its test set. The score is hierarchical F1,
+since that is what hiclass's predictions allow. hiclass has two jobs, which is its fastest. Ours is
+one network, for the fewest epochs that score as well.
 """
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from hiclass import LocalClassifierPerNode, LocalClassifierPerParentNode
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
-from timing import print_header, print_row
+from timing import print_race, print_race_header
 
 from torch_onto import OntologyClassifier, read_arff
 from torch_onto.metrics import hierarchical_f1
 
-QUICK = {"members": 1, "epochs": 10, "shape": "clean", "pooling": 0}
+QUICK = {"members": 1, "shape": "clean", "pooling": 0}
 
 
 def main(data):
@@ -29,27 +31,25 @@ def main(data):
     def ours(**options):
         return OntologyClassifier(tax, **options).fit(x, y).predict(test.x)
 
-    def hiclass(kind, jobs):
+    def hiclass(kind):
         scaler = StandardScaler().fit(x)
-        model = kind(LogisticRegression(max_iter=1000), n_jobs=jobs)
+        model = kind(LogisticRegression(max_iter=1000), n_jobs=2)
         found = model.fit(scaler.transform(x), paths).predict(scaler.transform(test.x))
         return [list(filter(None, path)) for path in found.tolist()]
 
-    ours(**QUICK | {"epochs": 1})  # Both libraries finish importing on first use.
-    hiclass(LocalClassifierPerParentNode, 2)
-    print()
-    print_header("Diatoms, fit and predict", "time", "hierarchical F1")
-    for name, job in {
-        "hiclass, for each parent": lambda: hiclass(LocalClassifierPerParentNode, 1),
-        "hiclass, for each parent, 2 jobs": lambda: hiclass(LocalClassifierPerParentNode, 2),
-        "hiclass, for each node, 2 jobs": lambda: hiclass(LocalClassifierPerNode, 2),
-        "ours, one network for 10 epochs": lambda: ours(**QUICK),
-        "ours, the default": ours,
-    }.items():
-        start = time.perf_counter()
-        predicted = job()
-        seconds = time.perf_counter() - start
-        print_row(name, f"{seconds:.2f} s", f"{hierarchical_f1(predicted, test.y, tax).f1:.3f}")
+    def f1(predicted):
+        return hierarchical_f1(predicted, test.y, tax).f1
+
+    print_race_header("Diatoms, fit and predict", "OntologyClassifier", "hiclass")
+    for name, kind in [("parent", LocalClassifierPerParentNode), ("node", LocalClassifierPerNode)]:
+        peer = partial(hiclass, kind)
+        target = f1(peer())
+        jobs = (partial(ours, epochs=epochs, **QUICK) for epochs in range(2, 101, 2))
+        score, job = next((score, job) for job in jobs if (score := f1(job())) >= target)
+        title = f"a classifier for each {name} (F1 {target:.3f}), {job.keywords['epochs']} epochs"
+        print_race(f"{title} (F1 {score:.3f})", job, peer, min_rounds=5)
+    start = time.perf_counter()
+    print(f"\nThe default has F1 {f1(ours()):.3f}, in {time.perf_counter() - start:.0f} s.")
 
 
 if __name__ == "__main__":

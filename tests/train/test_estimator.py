@@ -51,6 +51,14 @@ def test_every_form_of_the_same_data_gives_the_same_model(blobs, tmp_path):
         np.testing.assert_allclose(other, scores[0], atol=1e-4)
 
 
+def test_features_too_large_to_hold_give_the_same_model(blobs, monkeypatch):
+    x, labels, tax = blobs
+    held = OntologyClassifier(tax, **QUICK).fit(x, labels).predict_proba(x)
+    monkeypatch.setattr("torch_onto.train.tabular._MOST_CELLS_HELD", 0)
+    streamed = OntologyClassifier(tax, **QUICK).fit(x, labels).predict_proba(x)
+    np.testing.assert_allclose(streamed, held, atol=1e-4)
+
+
 @pytest.mark.parametrize("scoring", [None, "average_precision", "f1_micro"])
 def test_grid_search_over_a_pipeline(blobs, scoring):
     if scoring == "average_precision":  # Its scorer takes named classes from this version on.

@@ -16,7 +16,7 @@ from .._messages import quoted
 from ..nn import Classifier, OntologyHead
 from ..nn.tabular import MlpShape, SideBySide, Standardize
 from ..taxonomy import Taxonomy
-from .batches import Rows
+from .batches import Rows, loader
 from .inference import own_logits
 from .loop import fit
 from .processes import processes
@@ -36,7 +36,7 @@ _MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
 _PILOT_EFFORT, _PILOT_LABELS = 0.35, 500
 _LR, _FEW_STEPS = 2e-3, 400
 """A run of fewer steps takes larger ones."""
-_HEAD_START = 0.3
+_HEAD_START, _MOST_CELLS_HELD = 0.3, 2**25
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class TabularTrainer:
         for name in [name for name in SHAPES if name != unsuited] if shape is None else [shape]:
             # As long as the real run if it can be, since a network that overfits looks best early.
             epochs = min(self._epochs(name), pilot._epochs(name, _PILOT_EFFORT))
-            logits = own_logits(pilot._member(name, 0, epochs), Rows(self.features, rows=held))
+            logits = own_logits(pilot._member(name, 0, epochs), Rows(pilot._inputs[0], rows=held))
             strength, probabilities = best_pooling(
                 logits, held_out, pilot.taxonomy, poolings, y=pilot.targets[kept], **pilot.options
             )
@@ -92,6 +92,14 @@ class TabularTrainer:
     @cached_property
     def _standardize(self) -> Standardize:
         return Standardize(self.features.shape[1]).fit(self.features, self.rows)
+
+    @cached_property
+    def _inputs(self) -> tuple[Any, nn.Module]:
+        """The features, and what each batch still needs. Small ones are standardized only once."""
+        if math.prod(self.features.shape) > _MOST_CELLS_HELD:
+            return self.features, self._standardize
+        batches = loader(Rows(self.features), 1024)
+        return torch.cat([self._standardize(x) for [x] in batches]).numpy(), nn.Identity()
 
     @property
     def _batches(self) -> int:
@@ -118,8 +126,8 @@ class TabularTrainer:
         torch.manual_seed(seed)
         head = self._head(shape.width, None)
         head.heads[0].own.weight.detach().mul_(_HEAD_START)
-        body = nn.Sequential(self._standardize, shape.build(self.features.shape[1]))
-        model = Classifier(body, head)
+        features, first = self._inputs
+        model = Classifier(nn.Sequential(first, shape.build(features.shape[1])), head)
         recipe = Recipe(
             epochs=epochs,
             batch_size=math.ceil(len(self.rows) / self._batches / processes().num_processes),
@@ -129,7 +137,7 @@ class TabularTrainer:
             seed=int(seed),
         )
         path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = Rows(self.features, self.targets, self.rows)
+        data = Rows(features, self.targets, self.rows)
         shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
         fit(model, data, recipe=recipe, checkpoint=path, resume=bool(path), progress=shown)
         return model
