@@ -1,5 +1,6 @@
 """The ``torch-onto`` command. Each subcommand imports what it needs, so that help is instant."""
 
+import gc
 import re
 import sys
 import warnings
@@ -24,6 +25,7 @@ app.add_typer(taxonomy, name="taxonomy")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # Imports and tables make millions of objects, and little garbage.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # From libraries, to programmers.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -81,6 +82,11 @@ class Semantics(Structure):
             marks = sparse_targets(samples)
             self.check_width(marks.shape, "the matrix")
             return marks
+        if isinstance(samples, list) and set(map(type, samples)) == {str}:
+            with suppress(ValueError):  # The loop below says which sample is wrong.
+                return from_flat_columns(
+                    self.indices(samples), np.arange(len(samples) + 1), len(self)
+                )
         columns: list[int] = []
         ptr, index = [0], self.index
         try:
