@@ -30,6 +30,7 @@ COLUMNS = {
     "published": "micro AP, as C-HMCNN",
     "micro": "micro AP",
     "macro": "macro AP",
+    "contradictions": "children above a parent",
     "seconds": "seconds to fit",
 }
 
@@ -47,7 +48,13 @@ def scores_of(probabilities, y, taxonomy) -> dict[str, float]:
     kept = ~np.isin(taxonomy.labels, UNSCORED)
     published = average_precision(probabilities[:, kept], y[:, kept], keep_always_true=True)
     score = average_precision(probabilities, y)
-    return {"published": published.micro, "micro": score.micro, "macro": score.macro}
+    parents, children = taxonomy.edge_index
+    return {
+        "published": published.micro,
+        "micro": score.micro,
+        "macro": score.macro,
+        "contradictions": int((probabilities[:, children] > probabilities[:, parents]).sum()),
+    }
 
 
 def main(argv=None):
@@ -77,7 +84,8 @@ def main(argv=None):
             seconds = time.perf_counter() - start
             figures = scores_of(model.predict_proba(x[test]), y[test], taxonomy)
             results.add(name, figures | {"seconds": seconds})
-            print(f"{name}, seed {seed}: {figures['published']:.4f} ({model.shape_})", flush=True)
+            run = f"{name}, seed {seed}, {model.shape_}"
+            print(f"{run}: {figures['published']:.4f} in {seconds:.0f} s", flush=True)
     if results.runs:
         print(results.table(COLUMNS))
 
