@@ -12,7 +12,7 @@ import typer
 from . import models, taxonomies
 
 _OPTIONS = "id|labels?|group|ignore|text|encoder|sheet|parent|names?|levels|header|format|language"
-_KEYWORD = re.compile(rf"(?<= )({_OPTIONS}|repeats|multi_parent)=(?=([\w\"]?))")
+_KEYWORD = re.compile(rf"(?<![^ ])({_OPTIONS}|repeats|multi_parent)=(?=([\w\"]?))")
 _PLAIN: Any = {"rich_markup_mode": None, "pretty_exceptions_enable": False, "no_args_is_help": True}
 
 app = typer.Typer(help="Classifiers that know your taxonomy.", add_completion=False, **_PLAIN)
