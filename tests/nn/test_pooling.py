@@ -21,7 +21,7 @@ def by_the_equation(tax, counts, strength, logits):
             return own
         borrowed = sum(log_p(parent) for parent in parents) / len(parents)
         rates = [math.log((n + 0.1) / (counts[tax.index(parent)] + 1)) for parent in parents]
-        share = n / (n + strength) if n else 0
+        share = n / (n + strength) if n else 0.02
         return share * own + (1 - share) * (borrowed + sum(rates) / len(rates))
 
     return torch.stack([log_p(label) for label in tax], 1).exp()
@@ -46,7 +46,14 @@ def test_an_unseen_label_follows_its_parent(device, multi_label):
         optimizer.step()
     assert head.pooling.counts.tolist() == [50, 50, 0, 50, 50]
     p = head.eval().probabilities(head(h))
-    assert_close(p[:, 2] / p[:, 0], torch.full_like(p[:, 0], 0.1 / 51), rtol=0.2, atol=0)
+    assert_close(p[:, 2] / p[:, 0], torch.full_like(p[:, 0], 0.1 / 51), rtol=0.3, atol=0)
+
+
+def test_an_unseen_label_under_a_sure_root_ranks_by_its_own_weights():
+    tax = Taxonomy.from_dict({"root": ["seen", "unseen"]})
+    head = OntologyHead(1, tax, y=["seen"] * 9).eval()
+    head.heads[0].own.weight.detach().copy_(torch.tensor([[0.0], [-1], [1]]))
+    assert (head(torch.arange(-3.0, 3)[:, None])[:, 2].diff() > 0).all()
 
 
 def test_only_training_counts_and_exact_counts_stay(tax):
@@ -76,4 +83,4 @@ def test_a_deep_chain_stays_sparse_and_finite():
     tax = Taxonomy.from_edges([(f"n{depth}", f"n{depth + 1}") for depth in range(2000)])
     head = OntologyHead(3, tax, y=["n1000"], pooling=4, transfer=False).eval()
     assert head(100 * torch.randn(2, 3)).isfinite().all()
-    assert len(head.pooling._mixture.matrix[0]) < 100 * len(tax)
+    assert len(head.pooling._mixture.matrix[0]) < 350 * len(tax)  # 0.98 ** 350 is negligible.

@@ -13,7 +13,7 @@ from ..taxonomy import Taxonomy
 from .loss import at_least_float32
 from .sparse import sparse_parts, sparse_product
 
-_UNSEEN_COUNT = 0.1
+_UNSEEN_COUNT, _LEAST_OWN_SHARE = 0.1, 0.02
 _NEGLIGIBLE, _ROWS_AT_ONCE = 1e-3, 32
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
@@ -35,8 +35,9 @@ class ParentPooling(nn.Module):
     .. math:: \log p'_c = w \log p_c + (1 - w)\,\mathrm{mean}_{a \in parents(c)}
         \left(\log p'_a + \log \frac{n_c + 0.1}{n_a + 1}\right)
 
-    So a label that training never showed is its parent, scaled down. Until something is counted,
-    it changes nothing.
+    So a label that training never showed is nearly its parent, scaled down. The share is at least
+    0.02, which still ranks samples where the parent cannot, as under a root that they all have.
+    Until something is counted, it changes nothing.
 
     Args:
         taxonomy: Whose parents to borrow from.
@@ -137,7 +138,7 @@ class ParentPooling(nn.Module):
         parents = _past_newer_parents(edges, self.added_in.cpu().numpy(), counts)
         degrees = parents.sum(axis=1)
         unproven = is_guessed * _GUESS_EXAMPLES / (counts + _GUESS_EXAMPLES)
-        borrowed = 1 - counts / np.maximum(counts + self.strength, 1e-9)
+        borrowed = 1 - (counts / np.maximum(counts + self.strength, 1e-9)).clip(_LEAST_OWN_SHARE)
         borrowed = np.where(is_guessed, (1 - _GUESS_SHARE) * unproven, borrowed)
         borrowed *= (degrees > 0) & (borrowed > _NEGLIGIBLE)
         if not borrowed.any():
