@@ -127,7 +127,7 @@ class _Segments(Sequence[Any]):
             raise ValueError(
                 f'A segment of "{self.labels.ids[index]}" starts at {times[0]:g} s, but the '
                 f"recording ends at {len(whole) / self.frame_rate:.1f} s. If the files are already "
-                "cut, drop the columns of times."
+                "cut, name both columns of times with ignore=."
             )
         return whole[start : end + 1]
 
