@@ -83,7 +83,8 @@ class AudioClips(Dataset[tuple[Tensor, Tensor]]):
 
 def window_frames(length: int, frames: int) -> Tensor:
     """``[windows, frames]``: the frames that :class:`AudioClips` takes, in a form that exports."""
-    return (_starts(length, frames, torch)[:, None] + torch.arange(frames)) % torch.full((), length)
+    rows = _starts(length, frames, torch)[:, None] + torch.arange(frames)
+    return rows % torch.full((), length, dtype=torch.long)
 
 
 def _starts(length: int, frames: int, arrays: Any) -> Any:
