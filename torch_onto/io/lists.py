@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 
-_LIST_MARK = re.compile(r"([,;|@\n])")
+LIST_MARKS = ",;|@"
+_LIST_MARK = re.compile(f"([{LIST_MARKS}\n])")
 _QUOTED_ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _MOST_MARKS_IN_ITEM = 6
 

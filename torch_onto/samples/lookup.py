@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ..io.lists import split_list
+from ..io.lists import LIST_MARKS, split_list
 from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.paths import PATH_MARKS, split_path
@@ -20,6 +20,8 @@ class Lookup:
             self.spellings[1].setdefault(name, []).append(column)
             for loose in {loosely(label), loosely(name)}:
                 self.spellings[2].setdefault(loose, []).append(column)
+        spelled = "".join(self.spellings[2])
+        self._sure_marks = [mark for mark in LIST_MARKS if mark not in spelled]
         self.items = cache(self._items)
 
     def knows(self, text: str) -> bool:
@@ -53,6 +55,11 @@ class Lookup:
         )
 
     def _items(self, cell: str) -> list[str]:
+        for mark in self._sure_marks:  # No label has one, so the usual list needs no search.
+            if mark in cell and all(
+                map(self._owners, parts := [*map(str.strip, cell.split(mark))])
+            ):
+                return parts
         if not self.knows(cell) and cell.casefold() in ("na", "n/a", "nan", "none", "null", "-"):
             return []
         items = split_list(cell, lambda text: all(map(self.knows, self._steps(text))))
