@@ -37,6 +37,7 @@ bench: .venv/.installed-bench .venv/.tagger
 	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/graph.py
 	$(BIN)/python benchmarks/metrics.py
+	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/audio.py
 	$(BIN)/python benchmarks/audio_training.py $(DATA)
 	$(BIN)/python benchmarks/taxonomy.py $(DATA)

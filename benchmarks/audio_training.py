@@ -62,7 +62,7 @@ def precisions(train, taxonomy):
     print_race("two steps, batch of 32", *jobs)
 
 
-def main(root="../shared/data", seconds=240):
+def main(root="../shared/data", seconds=600):
     data = UrbanSound8K(Path(root, "urbansound8k"))
     train, test = (
         AudioClips(extract_features(files, progress=False), y, frames=LogMel().frames(4))
@@ -86,7 +86,7 @@ def main(root="../shared/data", seconds=240):
     print_header("UrbanSound8K", "training time", "fine macro F1")
     target = measured("the paper's backbone", slice(None), plain, leaves, float(seconds))
     for epochs in (2**power for power in itertools.count()):
-        f1 = measured(f"ours, {epochs} epochs", leaves, light, data.taxonomy, epochs)
+        f1 = measured(f"ours, epochs={epochs}", leaves, light, data.taxonomy, epochs)
         if f1 >= target or epochs > 100:
             break
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import torch
 from safetensors.torch import load_file, save_file
-from timing import print_race, print_race_header
+from timing import print_race, print_race_header, tree
 
-from torch_onto import OntologyClassifier, OntologyHead, Taxonomy, load, save
+from torch_onto import OntologyClassifier, OntologyHead, load, save
 
 # What a user would write without the command, for the same model.
 SCRIPT = """
@@ -27,10 +27,6 @@ answers.to_csv(sys.stdout)
 def python(*arguments):
     command = [sys.executable, "-W", "ignore", *map(str, arguments)]
     return partial(subprocess.check_output, command)
-
-
-def tree(size):
-    return Taxonomy.from_edges([(f"n{n // 8}", f"n{n}") for n in range(1, size)])
 
 
 def starting():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from timing import print_race, print_race_header, training_step
+from timing import print_race, print_race_header, training_step, tree
 from torch import nn
 
 from torch_onto import OntologyHead, Taxonomy
@@ -53,8 +53,7 @@ def deployed(tax, head, linear):
 def main(data):
     genes = Taxonomy.read(data / "hmc/cellcycle_GO.train.arff.gz")
     sounds = Taxonomy.read(data / "sonyc-ust/dcase-ust-taxonomy.yaml")
-    large = Taxonomy.from_edges([(f"n{n // 8}", f"n{n}") for n in range(1, 40_000)])
-    training([(sounds, 32), (genes, 1), (genes, 32), (genes, 1024), (large, 32)])
+    training([(sounds, 32), (genes, 1), (genes, 32), (genes, 1024), (tree(40_000), 32)])
     products = Taxonomy.read(data / "taxonomies/taxonomy-with-ids.en-US.txt")
     head, linear = with_linear(products)
     deployed(products, head.eval(), linear)

@@ -1,4 +1,4 @@
-"""Timing that is fair on a noisy machine."""
+"""Timing that is fair on a noisy machine, and the inputs that several benchmarks share."""
 
 import ctypes
 import re
@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 
 import torch
+
+from torch_onto import Taxonomy
 
 
 def median_seconds(jobs, *, budget=1.5, min_rounds=3):
@@ -58,6 +60,10 @@ def peak_memory(job):
     before = kilobytes("VmRSS")
     job()
     return f"{max(kilobytes('VmHWM') - before, 0) / 1000:,.0f} MB"
+
+
+def tree(size):
+    return Taxonomy.from_edges([(f"n{n // 8}", f"n{n}") for n in range(1, size)])
 
 
 def training_step(module, h, y, loss=torch.nn.functional.binary_cross_entropy_with_logits):

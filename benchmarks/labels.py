@@ -1,0 +1,77 @@
+"""Label files, label features and thresholds, on synthetic inputs, against the usual few lines."""
+
+import itertools
+import string
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from gensim.models import KeyedVectors
+from sklearn.metrics import precision_recall_curve
+from sklearn.preprocessing import MultiLabelBinarizer
+from timing import print_race, print_race_header, tree
+
+from torch_onto import Thresholds, label_features, read_labels
+
+
+def reading(path, rng):
+    tax = tree(2000)
+    graph = tax.to_networkx()
+    lines = {label: {label, *nx.ancestors(graph, label)} for label in tax}
+
+    def peer():
+        cells = pd.read_csv(path, index_col="id")["labels"].str.split(";")
+        implied = (set().union(*map(lines.get, own)) for own in cells)
+        return MultiLabelBinarizer(classes=tax.labels, sparse_output=True).fit_transform(implied)
+
+    print_race_header("a label file, rows", "read_labels", "pandas and scikit-learn")
+    for rows in (1000, 20_000, 200_000):
+        cells = map(";".join, rng.choice(tax.labels, (rows, 3)).tolist())
+        pd.Series(cells, name="labels").add_prefix("s").to_csv(path, index_label="id")
+        assert (read_labels(path, tax).targets != peer()).nnz == 0
+        print_race(f"{rows:,}", partial(read_labels, path, tax), peer)
+
+
+def features(path, rng):
+    words = list(map("".join, itertools.product(string.ascii_lowercase, repeat=4)))[:40_000]
+    vectors = KeyedVectors(100)
+    vectors.add_vectors(words, rng.normal(size=(len(words), 100)).round(5))
+    vectors.save_word2vec_format(path)
+
+    def peer(names):
+        loaded = KeyedVectors.load_word2vec_format(path)
+        return [loaded.get_mean_vector(name.split(), pre_normalize=False) for name in names]
+
+    print_race_header("names, from a file of 40,000 vectors", "label_features", "gensim")
+    for count in (50, 500, 5000):
+        names = list(map(" ".join, rng.choice(words, (count, 2))))
+        jobs = partial(label_features, names, path), partial(peer, names)
+        np.testing.assert_allclose(*(job() for job in jobs), atol=1e-6)
+        print_race(f"{count:,}", *jobs)
+
+
+def thresholds(rng):
+    def best_f1(scores, y):
+        curves = (precision_recall_curve(*own)[:2] for own in zip(y.T, scores.T, strict=True))
+        return [np.max(2 * p * r / np.maximum(p + r, 1e-12)) for p, r in curves]
+
+    print_race_header("thresholds, samples x labels", "Thresholds.tune", "scikit-learn")
+    for shape in [(500, 30), (2000, 500), (20_000, 500)]:
+        y = rng.random(shape) < 0.1
+        scores = 0.7 * rng.random(shape) + 0.3 * y
+        own = partial(Thresholds.tune, scores, y, tree(shape[1]))
+        chosen = scores >= own().values
+        reached = 2 * (chosen & y).sum(0) / (chosen.sum(0) + y.sum(0))
+        np.testing.assert_allclose(reached, best_f1(scores, y))
+        print_race(f"{shape[0]:,} x {shape[1]}", own, partial(best_f1, scores, y))
+
+
+if __name__ == "__main__":
+    generator = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        reading(Path(folder, "labels.csv"), generator)
+        features(f"{folder}/vectors.txt", generator)
+    thresholds(generator)
