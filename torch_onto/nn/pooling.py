@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..taxonomy import Taxonomy
@@ -13,7 +14,7 @@ from .loss import at_least_float32
 from .sparse import sparse_parts, sparse_product
 
 _UNSEEN_COUNT, _LEAST_OWN_SHARE = 0.1, 0.02
-_NEGLIGIBLE, _LOWEST_LOGIT, _ROWS_AT_ONCE = 1e-3, -80, 32
+_NEGLIGIBLE, _ROWS_AT_ONCE = 1e-3, 32
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
 _SIBLING_SHARE = 0.5
@@ -86,11 +87,12 @@ class ParentPooling(nn.Module):
 
     @staticmethod
     def _pooled(mixture: _Mixture, logits: Tensor) -> Tensor:
-        z = at_least_float32(logits).clamp(min=_LOWEST_LOGIT)
-        # As exact as a probability is, and several times faster than logsigmoid and expm1.
-        log_p = -(1 + (-z).exp()).log()
-        pooled = _mixed(mixture, log_p, lambda: log_p - z)
-        pooled = pooled - (1 - pooled.exp()).clamp(min=1e-8).log()
+        z = at_least_float32(logits)
+        # Plain exp and log are faster, but leave a label that is sure and wrong no gradient.
+        # ONNX's sigmoid rounds to 0 too early to take its logarithm.
+        log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
+        pooled = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
+        pooled = pooled - pooled.expm1().neg().clamp(min=1e-30).log()
         return torch.where(mixture.is_pooled, pooled.to(logits.dtype), logits)
 
     def log_ratio(self, probabilities: Callable[[], Tensor]) -> Tensor | None:
