@@ -270,3 +270,10 @@ def test_any_text_is_read_or_explained(tmp_path_factory, text):
     except ValueError as error:
         outcome = "l.csv" in str(error)
     assert outcome
+
+
+def test_a_row_of_sums_is_no_sample(tax, write):
+    rows = "id,size,label\na,1,dog\nb,2,cat\n"
+    with pytest.raises(ValueError, match=r'line 4: "TOTAL:" has no label.*row of sums'):
+        read_labels(write("a.csv", f"{rows}TOTAL:,3,\n"), tax)
+    assert read_labels(write("b.csv", f"{rows}total,3,car\n"), tax).ids == ["a", "b", "total"]

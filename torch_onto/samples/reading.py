@@ -24,6 +24,8 @@ from .tables import read_label_table
 
 Votes = Literal["majority", "any", "all"]
 
+_SUMS = ("total", "totals", "grand total", "sum")
+
 
 def read_labels(
     path: StrPath,
@@ -77,6 +79,11 @@ def read_labels(
     opinion, opinion_firsts = _numbered(zip(sample.tolist(), judges, strict=True))
 
     marks = _row_marks(layout, lookup)
+    if loosely(first := table.cells[-1, 0]).rstrip(":") in _SUMS and not marks[[-1]].nnz:
+        raise ValueError(
+            f'{table.place(len(table) - 1)}: "{first}" has no label, and looks like a row of sums. '
+            "Delete the row, or give the sample another id."
+        )
     present, unknown = (_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0))
     opinions = taxonomy.complete(signed_targets(present, unknown), partial=partial)
     targets = _voted(opinions, sample[opinion_firsts], votes) if layout.annotator else opinions
