@@ -2,12 +2,12 @@
 
 Each side fits on Diatoms' training set and predicts its test set. The score is hierarchical F1,
 since that is what hiclass's predictions allow. hiclass has two jobs, which is its fastest. Ours is
-one network, for the fewest epochs that score as well.
+one network, for the fewest epochs, in steps of two, that score as well.
 """
 
 import sys
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -40,14 +40,18 @@ def main(data):
     def f1(predicted):
         return hierarchical_f1(predicted, test.y, tax).f1
 
+    @cache
+    def quick_f1(epochs):
+        return f1(ours(epochs=epochs, **QUICK))
+
     print_race_header("Diatoms, fit and predict", "OntologyClassifier", "hiclass")
     for name, kind in [("parent", LocalClassifierPerParentNode), ("node", LocalClassifierPerNode)]:
         peer = partial(hiclass, kind)
         target = f1(peer())
-        jobs = (partial(ours, epochs=epochs, **QUICK) for epochs in range(2, 101, 2))
-        score, job = next((score, job) for job in jobs if (score := f1(job())) >= target)
-        title = f"a classifier for each {name} (F1 {target:.3f}), {job.keywords['epochs']} epochs"
-        print_race(f"{title} (F1 {score:.3f})", job, peer, min_rounds=5)
+        epochs = next(epochs for epochs in range(2, 101, 2) if quick_f1(epochs) >= target)
+        title = f"a classifier for each {name} (F1 {target:.3f}), {epochs} epochs"
+        job = partial(ours, epochs=epochs, **QUICK)
+        print_race(f"{title} (F1 {quick_f1(epochs):.3f})", job, peer, min_rounds=5)
     start = time.perf_counter()
     print(f"\nThe default has F1 {f1(ours()):.3f}, in {time.perf_counter() - start:.0f} s.")
 

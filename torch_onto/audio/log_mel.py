@@ -96,20 +96,22 @@ class LogMelModule(nn.Module):
             angles = angles * (2 * math.pi / size)
             basis = torch.cat([angles.cos(), angles.sin()]) * self.window
             parts = nn.functional.conv1d(padded[:, None], basis[:, None], stride=self.hop)
-            real, imaginary = parts.mT.chunk(2, -1)
-            bands = (real.square() + imaginary.square()) @ self.filters
+            bands = self._dense_bands(*parts.mT.chunk(2, -1))
         else:
             bands = self._bands(torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window))
         return 10 * bands.clamp(min=10 ** (SILENCE_DB / 10)).log10()
 
     def _bands(self, spectrum: Tensor) -> Tensor:
         if spectrum.requires_grad or spectrum.dtype != torch.cfloat or not is_plain_cpu(spectrum):
-            return (spectrum.real.square() + spectrum.imag.square()) @ self.filters
+            return self._dense_bands(spectrum.real, spectrum.imag)
         from .bands import band_powers
 
         frames = spectrum.reshape(-1, spectrum.size(-1))
         bands = band_powers(frames.numpy(), self.filters.numpy().T.copy())
         return torch.from_numpy(bands).view(*spectrum.shape[:-1], bands.shape[1])
+
+    def _dense_bands(self, real: Tensor, imaginary: Tensor) -> Tensor:
+        return (real.square() + imaginary.square()) @ self.filters
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,10 @@ class Lookup:
         )
 
     def _items(self, cell: str) -> list[str]:
-        for mark in self._sure_marks:  # No label has one, so the usual list needs no search.
-            if mark in cell and all(
-                map(self._owners, parts := [*map(str.strip, cell.split(mark))])
-            ):
+        # No label has these marks, so the usual list needs no search.
+        for mark in filter(cell.__contains__, self._sure_marks):
+            parts = [part.strip() for part in cell.split(mark)]
+            if all(map(self._owners, parts)):
                 return parts
         if not self.knows(cell) and cell.casefold() in ("na", "n/a", "nan", "none", "null", "-"):
             return []

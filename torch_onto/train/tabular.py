@@ -36,7 +36,8 @@ _MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
 _PILOT_EFFORT, _PILOT_LABELS = 0.35, 500
 _LR, _FEW_STEPS = 2e-3, 400
 """A run of fewer steps takes larger ones."""
-_HEAD_START, _MOST_CELLS_HELD = 0.3, 2**25
+_HEAD_START = 0.3
+_MOST_CELLS_HELD = 2**25
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class TabularTrainer:
         """The features, and what each batch still needs. Small ones are standardized only once."""
         if math.prod(self.features.shape) > _MOST_CELLS_HELD:
             return self.features, self._standardize
-        batches = loader(Rows(self.features), 1024)
+        batches = loader(Rows(self.features), Rows.batch_size)
         return torch.cat([self._standardize(x) for [x] in batches]).numpy(), nn.Identity()
 
     @property
