@@ -4,12 +4,19 @@ import sys
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 UNKNOWN = -1
+
+
+class Columns(NamedTuple):
+    """Each row's columns, named as in CSR. It costs a small batch far less than a SciPy matrix."""
+
+    indices: np.ndarray
+    indptr: np.ndarray
 
 
 def to_numpy(values: Any) -> np.ndarray:
@@ -23,7 +30,7 @@ def to_numpy(values: Any) -> np.ndarray:
 
 def to_csr(values: Any) -> sp.csr_array:
     """Copy any matrix to canonical CSR, never passing a sparse one through a dense form."""
-    if _is_tensor(values) and values.layout != sys.modules["torch"].strided:
+    if _is_tensor(values) and is_sparse(values):
         coo = values.detach().cpu().to_sparse_coo().coalesce()
         values = sp.coo_array((to_numpy(coo.values()), coo.indices().numpy()), shape=coo.shape)
     elif not sp.issparse(values):
@@ -43,6 +50,12 @@ def to_csr(values: Any) -> sp.csr_array:
     ptr = np.searchsorted(rows, np.arange(len(values) + 1))
     entries = values[rows, columns].astype(np.promote_types(values.dtype, np.float32))
     return sp.csr_array((entries, columns, ptr), shape=values.shape)
+
+
+def is_sparse(values: Any) -> bool:
+    if _is_tensor(values):
+        return values.layout != sys.modules["torch"].strided
+    return sp.issparse(values)
 
 
 def split_targets(y: Any) -> tuple[Any, Any]:

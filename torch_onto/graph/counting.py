@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import add
 from typing import Any
 
@@ -12,7 +12,8 @@ import scipy.sparse as sp
 import torch
 from torch import distributed
 
-from .targets import Labels, present_batches
+from .._arrays import to_numpy
+from .targets import FEW_LABELS, Labels, present_batches
 
 # Samples are held up to this many entries, since they are far smaller than their pairs.
 _MAX_HELD_ENTRIES = 2**24
@@ -38,25 +39,30 @@ def count_cooccurrence(
         array([[1, 1],
                [1, 2]])
     """
-    counts = reduce(add, counts_in_parts(y, labels)).tocsr()
+    counts = sp.csr_array(reduce(add, counts_in_parts(y, labels)))
     return _summed_over_processes(counts) if sharded else counts
 
 
-def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[sp.sparray]:
+def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[Any]:
     """Square matrices that add up to the counts, each with some labels' columns complete.
 
     A column is all that its conditional probabilities need, so a graph can drop the rare pairs of
     one part before the next is counted.
     """
+    batches = present_batches(y, labels)
+    if (first := next(batches, None)) is None:
+        raise ValueError("There are no samples to count. Was the iterator already used up?")
+    batches = chain([first], batches)
+    if first.shape[1] <= FEW_LABELS:
+        yield reduce(add, map(_dense_product, batches))
+        return
     held: list[sp.csr_array] = []
     earlier, entries = None, 0
-    for present in present_batches(y, labels):
+    for present in batches:
         if entries >= _MAX_HELD_ENTRIES:
             earlier, held, entries = reduce(add, _row_parts(held, earlier)), [], 0
         held.append(present)
         entries += present.nnz + present.shape[0]
-    if not held:
-        raise ValueError("There are no samples to count. Was the iterator already used up?")
     for part in _row_parts(held, earlier):
         yield part.T
 
@@ -84,7 +90,7 @@ def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Ite
     present = sp.vstack(batches, format="csr") if len(batches) > 1 else batches[0]
     samples, width = present.shape
     if present.nnz > _DENSE_FROM_DENSITY * samples * width and width <= samples:
-        counts = _dense_product(present)
+        counts = sp.csr_array(_dense_product(present))
         yield counts if earlier is None else counts + earlier
         return
     present = present.astype(np.int64)
@@ -98,11 +104,11 @@ def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Ite
         yield sp.csr_array((rows.data, rows.indices, ptr), shape=(width, width))
 
 
-def _dense_product(present: sp.csr_array) -> sp.csr_array:
+def _dense_product(present: Any) -> np.ndarray:
     samples, width = present.shape
     counts = np.zeros((width, width), dtype=np.int64)
-    step = max(width, _PAIRS_PER_PART // width)  # Far below 2^24, so float32 is exact.
+    step = max(width, _PAIRS_PER_PART // max(width, 1))  # Far below 2^24, so float32 is exact.
     for start in range(0, samples, step):
-        block = present[start : start + step].toarray().astype(np.float32)
+        block = to_numpy(present[start : start + step]).astype(np.float32)
         counts += (block.T @ block).astype(np.int64)
-    return sp.csr_array(counts)
+    return counts

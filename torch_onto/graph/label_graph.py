@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import add
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
 
 from .._arrays import to_numpy
 from ..taxonomy import Taxonomy
-from . import steps
 from .counting import count_cooccurrence, counts_in_parts
+from .entries import Entries
 from .targets import Labels, as_taxonomy, own_labels
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
 
 Form = Literal["paper", "ml-gcn"]
 Direction = Literal["both", "down", "up"]
@@ -40,10 +40,10 @@ class LabelGraph:
     """
 
     def __init__(self, matrix: Any, *, labels: Labels | None = None) -> None:
-        self._matrix = steps.square_csr(matrix)
+        self._entries = Entries.of(matrix).sorted()
         taxonomy = None if labels is None else as_taxonomy(labels)
         if taxonomy is not None:
-            taxonomy.check_width(self._matrix.shape, "the graph")
+            taxonomy.check_width([len(self)] * 2, "the graph")
         #: The labels in order, if they are known.
         self.labels = None if taxonomy is None else taxonomy.labels
         #: Their readable names.
@@ -64,11 +64,11 @@ class LabelGraph:
             p: The neighbours' share: by default 0.2 for the paper and 0.25 for ML-GCN.
             form: The paper's equations, or those of ML-GCN's released code.
         """
-        share = {} if p is None else {"p": p}
+        entries, share = Entries.of(adjacency), {} if p is None else {"p": p}
         if form == "paper":
-            return cls(steps.normalize(steps.reweight(adjacency, **share)), labels=labels)
+            return cls(entries.reweight(**share).normalize(), labels=labels)
         if form == "ml-gcn":
-            return cls(steps.ml_gcn_normalize(adjacency, **share), labels=labels)
+            return cls(entries.ml_gcn_normalize(**share), labels=labels)
         raise ValueError(f'form must be "paper" or "ml-gcn", but is {form!r}.')
 
     @classmethod
@@ -114,7 +114,7 @@ class LabelGraph:
             raise ValueError(f'direction must be "both", "down" or "up", but is {direction!r}.')
         adjacency = choices[direction]
         if y is not None:
-            adjacency = adjacency.maximum(_frequent_pairs(y, taxonomy, tau))
+            adjacency = adjacency.maximum(_frequent_pairs(y, taxonomy, tau).to_csr())
         return cls.from_adjacency(adjacency, p=p, form=form, labels=taxonomy)
 
     @classmethod
@@ -128,7 +128,7 @@ class LabelGraph:
         form: Form = "paper",
     ) -> list[LabelGraph]:
         """One co-occurrence graph for each level of the taxonomy, from the roots down."""
-        adjacency = _frequent_pairs(y, taxonomy, tau)
+        adjacency = _frequent_pairs(y, taxonomy, tau).to_csr()
         labels, names = np.array([taxonomy.labels, taxonomy.names], dtype=object)
         return [
             cls.from_adjacency(
@@ -180,24 +180,25 @@ class LabelGraph:
     @property
     def edge_index(self) -> Tensor:
         """``[2, edges]``: sources, then targets, with self-loops, sorted by target."""
-        entries = self._matrix.tocoo()
-        return torch.from_numpy(np.array([entries.col, entries.row], dtype=np.int64))
+        return torch.from_numpy(np.array([self._entries.columns, self._entries.rows], np.int64))
 
     @property
     def edge_weight(self) -> Tensor:
         """``[edges]``: the normalized weights."""
-        return torch.tensor(self._matrix.data, dtype=torch.get_default_dtype())
+        return torch.tensor(self._entries.values, dtype=torch.get_default_dtype())
 
     def to_dense(self) -> Tensor:
         """``[labels, labels]``: row i gathers what label i receives."""
-        return torch.tensor(self._matrix.toarray(), dtype=torch.get_default_dtype())
+        return torch.tensor(self.to_scipy().toarray(), dtype=torch.get_default_dtype())
 
     def to_scipy(self) -> sp.csr_array:
         """The same matrix, sparse."""
-        return self._matrix.copy()
+        return self._entries.to_csr()
 
     def to_data(self) -> Data:
         """The graph for PyG. Pass ``normalize=False`` to a convolution that uses it."""
+        from torch_geometric.data import Data
+
         return Data(
             edge_index=self.edge_index,
             edge_weight=self.edge_weight,
@@ -210,21 +211,19 @@ class LabelGraph:
     @property
     def num_edges(self) -> int:
         """The number of edges between different labels."""
-        return int(self._matrix.nnz - np.count_nonzero(self._matrix.diagonal()))
+        return int(np.count_nonzero(self._entries.rows != self._entries.columns))
 
     def __len__(self) -> int:
-        return int(self._matrix.shape[0])
+        return int(self._entries.size)
 
     def __repr__(self) -> str:
         return f"LabelGraph(labels={len(self)}, edges={self.num_edges})"
 
 
-def _frequent_pairs(
-    y: Any, labels: Labels | None, tau: float, sharded: bool = False
-) -> sp.csr_array:
+def _frequent_pairs(y: Any, labels: Labels | None, tau: float, sharded: bool = False) -> Entries:
     counts = [count_cooccurrence(y, labels=labels, sharded=True)] if sharded else None
-    parts = map(steps.conditional_probability, counts or counts_in_parts(y, labels))
-    return reduce(add, (steps.binarize(part, tau) for part in parts))
+    parts = map(Entries.of, counts or counts_in_parts(y, labels))
+    return Entries.joined(part.conditional_probability().binarize(tau) for part in parts)
 
 
 def _matrix(source: np.ndarray, target: np.ndarray, weight: np.ndarray, size: int) -> sp.csr_array:

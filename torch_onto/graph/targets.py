@@ -6,13 +6,14 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from .._arrays import sparse_targets, to_numpy
+from .._arrays import is_numeric, is_sparse, sparse_targets, to_numpy
 from ..taxonomy import Taxonomy
 
 Labels = Taxonomy | Sequence[str]
 
+FEW_LABELS = 64
+"""Up to this many, a dense product costs less than finding the entries of a sparse one."""
 _NAMED_SAMPLES_PER_BATCH = 2**16
 
 
@@ -32,21 +33,35 @@ def own_labels(y: Any) -> list[str] | None:
     return sorted(set(names)) or None
 
 
-def present_batches(y: Any, labels: Labels | None) -> Iterator[sp.csr_array]:
-    """Boolean ``[samples, labels]`` matrices of what is present, all of one width."""
+def present_batches(y: Any, labels: Labels | None) -> Iterator[Any]:
+    """Boolean ``[samples, labels]`` matrices of what is present, all of one width.
+
+    They are sparse, but may be dense up to ``FEW_LABELS``.
+    """
     taxonomy = None if labels is None else as_taxonomy(labels)
     width, first_row = None if taxonomy is None else len(taxonomy), 0
     for batch in _matrices(y, taxonomy):
-        matrix = sparse_targets(batch, first_row=first_row)
+        matrix = _present(batch, first_row)
         if width is not None and matrix.shape[1] != width:
             raise ValueError(
                 f"The targets from sample {first_row} on have {matrix.shape[1]} columns, but there "
                 f"are {width} labels. Give them one column per label."
             )
-        matrix.data = matrix.data == 1
-        matrix.eliminate_zeros()
         yield matrix
         width, first_row = matrix.shape[1], first_row + matrix.shape[0]
+
+
+def _present(batch: Any, first_row: int) -> Any:
+    if not is_sparse(batch):
+        batch = to_numpy(batch)
+        if batch.ndim == 2 and batch.shape[1] <= FEW_LABELS:
+            present = batch == 1
+            if (present | (batch == 0)).all():
+                return present
+    matrix = sparse_targets(batch, first_row=first_row)
+    matrix.data = matrix.data == 1
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def _matrices(y: Any, taxonomy: Taxonomy | None) -> Iterator[Any]:
@@ -86,9 +101,8 @@ def _column_order(columns: list[str], taxonomy: Taxonomy) -> np.ndarray:
 
 
 def _is_matrix(y: Any) -> bool:
-    if isinstance(y, list | tuple):
-        return len(y) > 0 and _is_row(y[0]) and not hasattr(y[0], "ndim")
-    return hasattr(y, "ndim") and getattr(y.dtype, "kind", "f") not in "OU"
+    """A list of arrays is a stream of rows or batches, and not one matrix."""
+    return is_numeric(y) and not (isinstance(y, list | tuple) and hasattr(y[0], "ndim"))
 
 
 def _is_batch(item: Any) -> bool:

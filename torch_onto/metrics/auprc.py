@@ -54,9 +54,7 @@ def challenge_auprc(
         _group_curve(values, present, list(columns), extra)
         for columns, extra in zip(groups, incomplete or [None] * len(groups), strict=True)
     ]
-    thresholds = np.unique(np.concatenate([curve.thresholds for curve in curves]))
-    pooled = sum(curve.counts[:, np.searchsorted(curve.thresholds, thresholds)] for curve in curves)
-    return Auprc(_area(pooled), float(np.mean([_area(curve.counts) for curve in curves])))
+    return Auprc(_area(_pooled(curves)), float(np.mean([_area(curve.counts) for curve in curves])))
 
 
 def dcase_auprc(
@@ -112,6 +110,15 @@ def _group_curve(
         # Only X is true, and nothing is predicted.
         fn += (no_fine_tag & vague).sum() - reach(highest[no_fine_tag & vague])
     return _Curve(thresholds, np.stack([tp, fp, fn]))
+
+
+def _pooled(curves: list[_Curve]) -> np.ndarray:
+    """At each threshold of any curve, the sum of every curve's counts at its next threshold."""
+    thresholds = np.concatenate([curve.thresholds for curve in curves])
+    order = np.argsort(-thresholds, kind="stable")
+    steps = np.concatenate([-np.diff(curve.counts, append=0) for curve in curves], axis=1)
+    is_last = np.diff(thresholds[order], append=-1) != 0
+    return steps.take(order, axis=1).cumsum(1).compress(is_last, axis=1)[:, ::-1]
 
 
 def _area(counts: Any) -> float:

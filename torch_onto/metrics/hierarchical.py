@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
+from .._arrays import Columns
 from ..taxonomy import Taxonomy
 
 
@@ -39,11 +40,17 @@ def hierarchical_f1(
     """
     if average not in ("micro", "samples"):
         raise ValueError(f'average must be "micro" or "samples", but is {average!r}.')
-    chosen, present = _compared(predicted, y, taxonomy)
-    axis = None if average == "micro" else 1
-    hits, claims, truths = (m.count_nonzero(axis) for m in (chosen * present, chosen, present))
-    fractions = ((hits, claims), (hits, truths), (2 * hits, claims + truths))
-    return HierarchicalScore(*(float(np.mean(a / np.maximum(b, 1))) for a, b in fractions))
+    from ..taxonomy.sweep import count_shared
+
+    if all(map(taxonomy.leaves_nothing_unknown, (predicted, y))):
+        _check_counts(len(predicted), len(y))
+        sides = [taxonomy.implied.up_columns(taxonomy.columns_of(own)) for own in (predicted, y)]
+    else:
+        sides = [Columns(own.indices, own.indptr) for own in _compared(predicted, y, taxonomy)]
+    counts = count_shared(*sides[0], *sides[1], len(taxonomy))
+    hits, claims, truths = counts.sum(1, keepdims=True) if average == "micro" else counts
+    shares = hits / np.maximum([claims, truths, (claims + truths) / 2], 0.5)
+    return HierarchicalScore(*shares.mean(1).tolist())
 
 
 def mistake_severity(predicted: Any, y: Any, taxonomy: Taxonomy) -> Severity:
@@ -68,11 +75,15 @@ def mistake_severity(predicted: Any, y: Any, taxonomy: Taxonomy) -> Severity:
 def _compared(predicted: Any, y: Any, taxonomy: Taxonomy) -> tuple[sp.csr_array, sp.csr_array]:
     """What is predicted, less what is unknown, and what is true."""
     marks, targets = taxonomy.marks(predicted), taxonomy.complete(y)
-    if marks.shape != targets.shape or not marks.shape[0]:
-        raise ValueError(
-            f"There must be as many predictions as targets, and some, but there are "
-            f"{marks.shape[0]} and {targets.shape[0]}."
-        )
+    _check_counts(marks.shape[0], targets.shape[0])
     if (marks.data == 1).all() and (targets.data == 1).all():
         return taxonomy.implied.up(marks), targets.astype(bool, copy=False)
     return taxonomy.implied.up(marks == 1) > (targets < 0), targets == 1
+
+
+def _check_counts(predictions: int, targets: int) -> None:
+    if predictions != targets or not targets:
+        raise ValueError(
+            f"There must be as many predictions as targets, and some, but there are "
+            f"{predictions} and {targets}."
+        )

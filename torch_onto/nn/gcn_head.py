@@ -10,8 +10,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.parameter import UninitializedParameter, is_lazy
-from torch_geometric.nn import GCNConv
-from torch_geometric.nn.resolver import activation_resolver
 
 from ..graph import LabelGraph
 from .alignment import Features, aligned_features, bind_labels, warn_of_twins
@@ -69,6 +67,9 @@ class GCNLabelHead(nn.Module):
         bias: bool = True,
         freeze: bool = True,
     ) -> None:
+        # Here, because importing PyG takes seconds, which the default head need not wait.
+        from torch_geometric.nn import GCNConv
+
         super().__init__()
         if not isinstance(graph, LabelGraph):
             raise TypeError(
@@ -186,7 +187,7 @@ class GCNLabelHead(nn.Module):
         labels, width = self.out_channels, self.in_channels
         return batch * hidden * (width + labels) <= labels * width * (hidden + batch)
 
-    def _reset_conv(self, conv: GCNConv) -> None:
+    def _reset_conv(self, conv: Any) -> None:
         if is_lazy(conv.lin.weight):
             return
         conv.reset_parameters()
@@ -228,6 +229,8 @@ class GCNLabelHead(nn.Module):
 
 
 def _activation(act: Activation) -> Callable[[Tensor], Tensor] | None:
+    from torch_geometric.nn.resolver import activation_resolver
+
     if act == "leaky_relu":
         return nn.LeakyReLU(0.2, inplace=True)
     return activation_resolver(act) if isinstance(act, str) else copy.deepcopy(act)

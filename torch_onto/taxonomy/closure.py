@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import is_plain_cpu
+from .._arrays import Columns, from_flat_columns, is_plain_cpu
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,12 +24,21 @@ class Closure:
     def __init__(self, parents: sp.csr_array, depths: np.ndarray) -> None:
         self.parents, self._depths = parents, depths
 
-    def up(self, marked: sp.csr_array, *, sort: bool = True) -> sp.csr_array:
+    def up(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels and their ancestors."""
-        return _reached(marked, self.parents, sort)
+        return _reached(marked, self._edges)
+
+    def up_columns(self, marked: Columns) -> Columns:
+        """:meth:`up`, unsorted."""
+        return Columns(*_sweep().reach(*marked, *self._edges))
+
+    def up_dense(self, marked: Columns) -> np.ndarray:
+        y = np.zeros((len(marked.indptr) - 1, len(self._depths)), np.float32)
+        _sweep().reach_dense(*marked, *self._edges, y)
+        return y
 
     def down(self, marked: sp.csr_array) -> sp.csr_array:
-        return _reached(marked, self.parents.T.tocsr(), sort=True)
+        return _reached(marked, _unsigned(self.parents.T.tocsr()))
 
     def lowest(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels that have none of its others below them."""
@@ -37,9 +46,7 @@ class Closure:
 
     def lowest_columns(self, chosen: np.ndarray) -> tuple[list[int], list[int]]:
         """:meth:`lowest` of a dense mask, as flat columns and row pointers."""
-        from .sweep import lowest_of
-
-        columns, ptr = lowest_of(np.ascontiguousarray(chosen), self._upward)
+        columns, ptr = _sweep().lowest_of(chosen.ravel().nonzero()[0], len(chosen), *self._edges)
         return columns.tolist(), ptr.tolist()
 
     def raised(self, scores: Tensor) -> Tensor:
@@ -47,16 +54,14 @@ class Closure:
         import torch
 
         if scores.dtype in (torch.float32, torch.float64) and is_plain_cpu(scores):
-            from .sweep import raise_in_place
-
             rows = scores.detach().numpy().copy().reshape(-1, scores.size(-1))
             # The backward pass of a maximum is slow, and that of a gather is not.
             sources = np.empty((len(rows) * scores.requires_grad, rows.shape[1]), np.int64)
             if not scores.requires_grad:
-                raise_in_place(rows, self._upward, sources)
+                _sweep().raise_in_place(rows, self._upward, sources)
                 return torch.from_numpy(rows).view(scores.shape)
             sources[:] = np.arange(rows.shape[1])
-            raise_in_place(rows, self._upward, sources)
+            _sweep().raise_in_place(rows, self._upward, sources)
             return scores.gather(-1, torch.from_numpy(sources).view(scores.shape))
         for pairs in self._pairs:
             descendants, ancestors = torch.as_tensor(pairs, device=scores.device)
@@ -91,18 +96,29 @@ class Closure:
         return pairs
 
     @cached_property
+    def _edges(self) -> Columns:
+        return _unsigned(self.parents)
+
+    @cached_property
     def _upward(self) -> np.ndarray:
         edges = np.array(self.parents.nonzero(), dtype=np.uint32)
         return np.ascontiguousarray(edges[:, np.argsort(-self._depths[edges[0]], kind="stable")])
 
 
-def _reached(marked: sp.csr_array, edges: sp.csr_array, sort: bool) -> sp.csr_array:
-    from .sweep import reach
-
+def _reached(marked: sp.csr_array, edges: Columns) -> sp.csr_array:
     marked = marked.tocsr() if marked.data.all() else sp.csr_array(marked != 0)
-    parts = (marked.indptr, marked.indices, edges.indptr, edges.indices)
-    columns, ptr = reach(*(part.astype(np.int64, copy=False) for part in parts))
-    reached = sp.csr_array((np.ones(len(columns), dtype=bool), columns, ptr), marked.shape)
-    if sort:
-        reached.sort_indices()
-    return reached
+    parts = (part.astype(np.int64, copy=False) for part in (marked.indices, marked.indptr))
+    return from_flat_columns(*_sweep().reach(*parts, *edges), marked.shape[1])
+
+
+def _unsigned(edges: sp.csr_array) -> Columns:
+    """A compiled loop then need not allow for negative indices."""
+    return Columns(edges.indices.astype(np.uint32), edges.indptr.astype(np.uint32))
+
+
+@cache
+def _sweep() -> Any:
+    """The compiled loops. Reading a taxonomy should not wait for Numba's import."""
+    from . import sweep
+
+    return sweep

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._arrays import (
+    Columns,
     from_columns,
     from_flat_columns,
     is_numeric,
@@ -43,7 +43,9 @@ class Semantics(Structure):
         """
         import torch
 
-        targets = self._complete(self.marks(samples), partial, sort=False)
+        if self.leaves_nothing_unknown(samples) and not partial:
+            return torch.from_numpy(self.implied.up_dense(self.columns_of(samples)))
+        targets = self.complete(samples, partial=partial)
         targets.data = targets.data.astype(np.float32)
         return torch.from_numpy(targets.toarray())
 
@@ -53,11 +55,9 @@ class Semantics(Structure):
 
     def complete(self, samples: Any, *, partial: bool = False) -> sp.csr_array:
         """:meth:`encode` as a SciPy matrix of 1 and -1, from anything that :meth:`marks` takes."""
-        return self._complete(self.marks(samples), partial, sort=True)
-
-    def _complete(self, marks: sp.csr_array, partial: bool, *, sort: bool) -> sp.csr_array:
+        marks = self.marks(samples)
         if self.implied is self.possible and not partial and (marks.data == 1).all():
-            targets = self.implied.up(marks, sort=sort)  # Nothing is unknown.
+            targets = self.implied.up(marks)  # Nothing is unknown.
             targets.data = targets.data.view(np.int8)
             return targets
         present, unknown = self.implied.up(marks == 1), marks < 0
@@ -82,23 +82,33 @@ class Semantics(Structure):
             marks = sparse_targets(samples)
             self.check_width(marks.shape, "the matrix")
             return marks
-        if isinstance(samples, list) and set(map(type, samples)) == {str}:
-            with suppress(ValueError):  # The loop below says which sample is wrong.
-                return from_flat_columns(
-                    self.indices(samples), np.arange(len(samples) + 1), len(self)
-                )
-        columns: list[int] = []
-        ptr, index = [0], self.index
+        return from_flat_columns(*self.columns_of(samples), len(self))
+
+    def leaves_nothing_unknown(self, samples: Any) -> bool:
+        """Whether these are lists of labels, and each label settles all its ancestors."""
+        return type(samples) is list and self.implied is self.possible and not is_numeric(samples)
+
+    def columns_of(self, samples: Samples) -> Columns:
+        """The columns of each sample's labels."""
+        labels: list[Any] = []
+        ptr: Any = [0]
+        if type(samples) is list and set(map(type, samples)) == {str}:
+            labels, ptr, samples = samples, np.arange(len(samples) + 1), ()
         try:
             for sample in samples:
-                if isinstance(sample, str):
-                    columns.append(index(sample))
-                else:
-                    columns.extend(map(index, sample))
-                ptr.append(len(columns))
-        except (TypeError, ValueError) as error:
+                labels.extend((sample,) if isinstance(sample, str) else sample)
+                ptr.append(len(labels))
+        except TypeError as error:
             raise ValueError(f"Sample {len(ptr) - 1}: {error}") from None
-        return from_flat_columns(columns, ptr, len(self))
+        try:
+            return Columns(self.indices(labels), np.asarray(ptr))
+        except (TypeError, ValueError):
+            for number, (start, stop) in enumerate(pairwise(ptr)):
+                try:
+                    self.indices(labels[start:stop])
+                except (TypeError, ValueError) as error:
+                    raise ValueError(f"Sample {number}: {error}") from None
+            raise
 
     def coherent(self, scores: Any) -> Any:
         """Raise each label's score to the highest among its descendants.
@@ -130,7 +140,7 @@ class Semantics(Structure):
                 return self.decode(values[None], threshold=threshold)[0]
             return [self.decode(part, threshold=threshold) for part in values]
         check_probabilities(values, "decode")
-        if np.ndim(threshold):
+        if not isinstance(threshold, float) and np.ndim(threshold):
             threshold = to_numpy(threshold)
             self.check_width(threshold.shape, "threshold")
         columns, ptr = self.implied.lowest_columns(values >= threshold)

@@ -1,5 +1,6 @@
 """Data sets to batches of inputs and targets."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,6 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.utils.data import BatchSampler, DataLoader, Dataset, RandomSampler, default_collate
-from torch_geometric.data import Batch, Data, HeteroData
 
 from .._arrays import UNKNOWN, to_numpy
 
@@ -127,5 +127,7 @@ def collate(items: list[Any]) -> list[Any]:
 
 
 def _stack(values: list[Any]) -> Any:
-    graphs = isinstance(values[0], Data | HeteroData)
-    return Batch.from_data_list(values) if graphs else default_collate(values)
+    pyg = sys.modules.get("torch_geometric.data")  # Nobody holds a graph before it is imported.
+    if pyg and isinstance(values[0], pyg.Data | pyg.HeteroData):
+        return pyg.Batch.from_data_list(values)
+    return default_collate(values)
