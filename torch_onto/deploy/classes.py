@@ -16,6 +16,7 @@ HOMES = {
     "JoinedHeads": "nn.label_linear",
     "LabelGraph": "graph.label_graph",
     "LabelLinear": "nn.label_linear",
+    "Linear": "nn.dense",
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
     "Predictor": "deploy.predictor",

@@ -7,12 +7,12 @@ from itertools import pairwise
 from typing import Any, Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.parameter import UninitializedParameter, is_lazy
 
 from ..graph import LabelGraph
 from .alignment import Features, aligned_features, bind_labels, warn_of_twins
+from .dense import linear
 from .sparse import SparseMatrix
 
 Activation = str | Callable[[Tensor], Tensor] | None
@@ -131,17 +131,16 @@ class GCNLabelHead(nn.Module):
                 f"The head takes [..., {self.in_channels}], but the input is {list(h.shape)}."
             )
         if self.final_act is not None:
-            return F.linear(h, self.label_weights(), self.bias)
+            return linear(h, self.label_weights(), self.bias)
 
         hidden, needs_propagation = self._last_layer_input()
-        last = self.convs[-1].lin
+        last = self.convs[-1].lin.weight
         rows = h if h.dim() == 2 else h.reshape(-1, self.in_channels)
         if not self._batch_first_is_cheaper(rows.size(0), hidden.size(1)):
-            return F.linear(
-                h, last(self.adjacency(hidden) if needs_propagation else hidden), self.bias
-            )
+            weights = linear(self.adjacency(hidden) if needs_propagation else hidden, last)
+            return linear(h, weights, self.bias)
         # h (A H W)^T = (A (H (h W^T)^T))^T: one column for each sample crosses the graph.
-        columns = F.linear(hidden, rows @ last.weight)
+        columns = linear(hidden, linear(rows, last.T))
         logits = (self.adjacency(columns) if needs_propagation else columns).T.contiguous()
         if self.bias is not None:
             logits = logits + self.bias.to(logits.dtype)
@@ -163,13 +162,11 @@ class GCNLabelHead(nn.Module):
         """Copy the current weights into an ``nn.Linear`` that needs no graph."""
         with torch.autocast(self.x.device.type, enabled=False):
             weights = self.label_weights()
-        linear = nn.Linear(
-            self.in_channels, self.out_channels, self.bias is not None, device="meta"
-        )
-        linear.weight = nn.Parameter(weights)
+        layer = nn.Linear(self.in_channels, self.out_channels, self.bias is not None, device="meta")
+        layer.weight = nn.Parameter(weights)
         if self.bias is not None:
-            linear.bias = nn.Parameter(self.bias.clone())
-        return linear
+            layer.bias = nn.Parameter(self.bias.clone())
+        return layer
 
     def _last_layer_input(self) -> tuple[Tensor, bool]:
         """The last layer's input, and whether it has still to cross the graph."""
@@ -177,7 +174,8 @@ class GCNLabelHead(nn.Module):
         if self.propagated_x is not None:
             hidden, needs_propagation = self.propagated_x, False
         for conv in list(self.convs)[:-1]:
-            hidden = self.act(conv.lin(self.adjacency(hidden) if needs_propagation else hidden))
+            hidden = self.adjacency(hidden) if needs_propagation else hidden
+            hidden = self.act(linear(hidden, conv.lin.weight))
             needs_propagation = True
         return hidden, needs_propagation
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from .dense import LazyLinear, Linear
 from .gcn_head import GCNLabelHead
 
 
@@ -23,9 +24,9 @@ class LabelLinear(nn.Module):
             raise ValueError(f"in_channels must be positive or -1, but is {in_channels}.")
         self.out_channels, self.shared = out_channels, shared
         self.own = (
-            nn.LazyLinear(out_channels, bias=False)
+            LazyLinear(out_channels, bias=False)
             if in_channels == -1
-            else nn.Linear(in_channels, out_channels, bias=False)
+            else Linear(in_channels, out_channels, bias=False)
         )
         self.bias = nn.Parameter(torch.zeros(out_channels))
 

@@ -89,15 +89,19 @@ class SingleLabel(nn.Module):
         check_same_shape(logits, y)
         present, known = (mask.reshape(-1, y.size(-1)) for mask in split_targets(y))
         # Floats throughout, because a CPU reduces booleans several times more slowly.
-        yes, no = (mask.float().T.contiguous() for mask in (present, known ^ present))
-        lacking, ruled_out = yes.sum(0) - self.sum_paths(yes), self.sum_paths(no)
+        yes, scores = present.T.contiguous().float(), self._leaf_scores(logits)
+        hits, counts = self.sum_paths(yes), yes.sum(0)
+        most, nearest = (2 * hits - self.sum_paths.ptr.diff()[:, None]).max(0, keepdim=True)
+        if len(counts) and known.all() and (most == counts).all():  # Each is one whole path.
+            return -scores.log_softmax(0).gather(0, nearest).mean()
+        no = (known ^ present).T.contiguous().float()
+        lacking, ruled_out = counts - hits, self.sum_paths(no)
         # "Animal" alone, its children all 0, can only mean some leaf below it.
         all_ruled_out = (yes.amax(0) > 0) & ((lacking + ruled_out).amin(0) > 0)
         is_strict = ~all_ruled_out & (yes[self.leaves].amax(0) == 0)
         faults = lacking + ruled_out * is_strict
         fewest, some_allowed = faults.min(0, keepdim=True)
         self._check_possible(fewest[0] > 0, present)
-        scores = self._leaf_scores(logits)
         # The two differ by the same amount, the loss, at every allowed leaf.
         given = (scores - _NEVER * faults.clamp(max=1)).log_softmax(0).gather(0, some_allowed)
         losses = given - scores.log_softmax(0).gather(0, some_allowed)

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from .dense import Linear
+
 _SOFT_LIMIT, _LEAST_WORDS = 3.0, 5.0
 _MOST_ROWS, _CELLS_AT_ONCE = 20_000, 2**24
 
@@ -115,7 +117,7 @@ class MlpShape:
     def build(self, in_channels: int) -> nn.Sequential:
         layers: list[nn.Module] = [ByteDropout(self.input_dropout)]
         for before, after in pairwise([in_channels, *[self.width] * self.depth]):
-            layers.append(nn.Linear(before, after))
+            layers.append(Linear(before, after))
             layers += [nn.BatchNorm1d(after)] if self.batch_norm else []
             layers += [nn.Tanh() if self.tanh else nn.GELU(), ByteDropout(self.dropout)]
         return nn.Sequential(*layers)
