@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..taxonomy import Taxonomy
+from .logarithms import log_sigmoid, logit_of_log
 from .loss import at_least_float32
 from .sparse import sparse_parts, sparse_product
 
@@ -88,11 +88,8 @@ class ParentPooling(nn.Module):
     @staticmethod
     def _pooled(mixture: _Mixture, logits: Tensor) -> Tensor:
         z = at_least_float32(logits)
-        # Plain exp and log are faster, but leave a label that is sure and wrong no gradient.
-        # ONNX's sigmoid rounds to 0 too early to take its logarithm.
-        log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
-        pooled = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
-        pooled = pooled - pooled.expm1().neg().clamp(min=1e-30).log()
+        log_p = log_sigmoid(z)
+        pooled = logit_of_log(_mixed(mixture, log_p, lambda: log_p - z))
         return torch.where(mixture.is_pooled, pooled.to(logits.dtype), logits)
 
     def log_ratio(self, probabilities: Callable[[], Tensor]) -> Tensor | None:
