@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import nn
 from torch.testing import assert_close
 
-from torch_onto import Classifier, OntologyClassifier, OntologyHead, load, save
+from torch_onto import Classifier, OntologyClassifier, OntologyHead, Taxonomy, load, save
 from torch_onto.nn import Cnn9Lstm, LightCnn, linear_head
 
 
@@ -80,6 +80,21 @@ def test_a_class_of_ones_own_is_handed_in(tax, path):
     assert_close(load(path, Mine())(x), model(x))
 
 
+def test_weights_that_share_memory_come_back(path):
+    model, whole = nn.Sequential(*(nn.Linear(3, 3) for _ in range(3))), torch.randn(4, 3)
+    model[0].weight = model[1].weight = nn.Parameter(whole[:3])
+    model[2].weight = nn.Parameter(whole[1:].T)
+    save(model, path)
+    assert_close(load(path).state_dict(), model.state_dict())
+
+
+def test_the_taxonomy_comes_back_with_its_names_and_the_order_of_its_edges(path):
+    edges = [("b", "ü\n"), ("a", "b"), ("c", "ü\n")]
+    tax = Taxonomy(["ü\n", "a", "b", "c"], edges, ["x", "x", "y", "z"], "any")
+    save(OntologyHead(2, tax), path)
+    assert (load(path).taxonomy, load(path).taxonomy.edges) == (tax, edges)
+
+
 def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
     save(OntologyHead(6, tax), path)
     before = path.read_bytes()
@@ -88,7 +103,7 @@ def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
         scratch.write_bytes(b"half")
         raise OSError("The disk is full.")
 
-    monkeypatch.setattr("torch_onto.deploy.saving.save_file", fail)
+    monkeypatch.setattr("torch_onto.train.checkpoint.save_file", fail)
     with pytest.raises(OSError, match="disk is full"):
         save(OntologyHead(6, tax), path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
@@ -120,11 +135,12 @@ def test_other_files_are_refused(tax, path):
         load(path)
 
 
-def test_version_1_predicts_as_it_did():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_version_predicts_as_it_did(version):
     """It holds a recording's predictor, an estimator, the paper's head and two smaller parts."""
     folder = Path(__file__).parent
-    expected = json.loads((folder / "model-v1.json").read_text())
-    audio, estimator, paper, table, terms = load(folder / "model-v1.safetensors")
+    expected = json.loads((folder / "model-outputs.json").read_text())
+    audio, estimator, paper, table, terms = load(folder / f"model-v{version}.safetensors")
     x, tone = torch.linspace(-1, 1, 6).view(2, 3), torch.arange(32_000.0).sin()
     features = audio.inputs.features(tone)[None]
     found = {

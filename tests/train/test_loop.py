@@ -93,6 +93,17 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, optimizer):
     assert history.losses == pytest.approx(expected.losses, rel=1e-4)
 
 
+@pytest.mark.parametrize(("seconds", "epochs"), [(0, [1, 2, 3]), (1000, [3])])
+def test_quick_epochs_can_skip_their_checkpoints(tmp_path, monkeypatch, seconds, epochs):
+    written = []
+    monkeypatch.setattr(
+        "torch_onto.train.run.Run.save", lambda run, _: written.append(len(run.history.scores))
+    )
+    saving = {"checkpoint": tmp_path / "c", "checkpoint_seconds": seconds}
+    fit(build(), samples(), recipe=replace(QUICK, epochs=3), **saving)
+    assert written == epochs
+
+
 def test_the_seed_decides_the_run():
     losses = [fit(build(), samples(), recipe=replace(QUICK, seed=s)).losses for s in (0, 0, 1)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)

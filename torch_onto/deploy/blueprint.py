@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,22 +10,24 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from ..io.stored import pack_strings, unpack_strings
 from ..taxonomy import Taxonomy
-from ..taxonomy.formats.stored import stored_document, stored_parts
-from ..train.checkpoint import snapshot
+from ..taxonomy.formats.stored import is_stored, stored_parts
 from .classes import LEARNED, arguments, stored_class, stored_name
+
+_LARGE_LAYERS = ("LabelLinear", "Linear", "torch.nn.Embedding", "torch.nn.Linear")
 
 
 class Writer:
-    """``describe`` gives the JSON, and gathers ``tensors`` and ``taxonomies`` on the way."""
+    """``describe`` gives the JSON, and gathers ``tensors`` and taxonomies on the way."""
 
     def __init__(self) -> None:
         self.tensors: dict[str, Tensor] = {}
         self._taxonomies: list[Taxonomy] = []
 
-    @property
-    def taxonomies(self) -> list[dict[str, Any]]:
-        return [stored_document(taxonomy.parts()) for taxonomy in self._taxonomies]
+    def describe_taxonomies(self) -> list[Any]:
+        """Those that ``describe`` met. As tensors, they read many times faster than as JSON."""
+        return self.describe(list(map(_taxonomy_fields, self._taxonomies)))
 
     def describe(self, value: Any, *, in_module: bool = False) -> Any:
         def inner(part: Any) -> Any:
@@ -74,12 +77,12 @@ class Writer:
         state, prefix = module.state_dict(), f"{len(self.tensors)}/"
         if any(map(nn.parameter.is_lazy, state.values())):
             raise ValueError("A layer's size is not known yet. Call the model on an input first.")
-        self.tensors |= snapshot({prefix + key: tensor for key, tensor in state.items()})
+        self.tensors |= {prefix + key: tensor for key, tensor in state.items()}
         return prefix
 
     def _stored(self, tensor: Tensor) -> str:
         name = str(len(self.tensors))
-        self.tensors |= snapshot({name: tensor})
+        self.tensors[name] = tensor
         return name
 
 
@@ -88,7 +91,10 @@ class Reader:
 
     def __init__(self, file: Any, taxonomies: list[Any], own: Sequence[nn.Module]) -> None:
         self._file, self.unused = file, list(own)
-        self._taxonomies = [Taxonomy(*stored_parts(document)) for document in taxonomies]
+        self._taxonomies = [
+            Taxonomy(*stored_parts(plan)) if is_stored(plan) else _taxonomy(**self.build(plan))
+            for plan in taxonomies  # Version 1 has the form of a taxonomy's own file.
+        ]
 
     def build(self, plan: Any) -> Any:
         match plan:
@@ -115,7 +121,9 @@ class Reader:
             case {"own": name}:
                 return self._own(name)
             case {"class": name, "arguments": given, "learned": learned}:
-                value, attributes = stored_class(name)(**self.build(given)), self.build(learned)
+                kind, given, attributes = stored_class(name), self.build(given), self.build(learned)
+                with _NoRandomStart() if name in _LARGE_LAYERS else nullcontext():
+                    value = kind(**given)
                 for key in attributes.keys() & LEARNED.get(name, []):
                     setattr(value, key, attributes[key])
                 return value
@@ -139,3 +147,28 @@ class Reader:
             f"It has the weights of a {name}, whose code a file cannot hold. Pass a new one: "
             f"load(path, {name}(...))."
         )
+
+
+class _NoRandomStart(torch.overrides.TorchFunctionMode):
+    """Drawing weights that are about to be replaced takes longer than reading them."""
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (nn.init.kaiming_uniform_, nn.init.normal_):
+            return kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
+def _taxonomy_fields(taxonomy: Taxonomy) -> dict[str, Any]:
+    labels, names = taxonomy.labels, taxonomy.names
+    return {
+        "labels": pack_strings(labels),
+        "names": None if names == labels else pack_strings(names),
+        "edge_index": taxonomy.edge_index,
+        "multi_parent": taxonomy.multi_parent,
+    }
+
+
+def _taxonomy(labels: Any, names: Any, edge_index: np.ndarray, multi_parent: Any) -> Taxonomy:
+    labels, names = unpack_strings(labels), None if names is None else unpack_strings(names)
+    edges = zip(*np.array(labels, dtype=object)[edge_index].tolist(), strict=True)
+    return Taxonomy(labels, edges, names, multi_parent)

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
 from torch import nn
 
 from .._messages import quoted
-from ..io import StrPath, atomic_path
+from ..io import StrPath
 from ..io.stored import StoredFormat
+from ..train.checkpoint import write_weights
 from .blueprint import Reader, Writer
 
-FORMAT = StoredFormat("model", version=1)
+FORMAT = StoredFormat("model", version=2)
 MODEL_FILE = "model.safetensors"
 """The model's name in a folder of results."""
 
@@ -30,9 +30,8 @@ def save(model: Any, path: StrPath) -> None:
     plan = writer.describe(getattr(model, "_orig_mod", model))  # Beneath torch.compile.
     if not writer.tensors:
         raise ValueError(f"This {type(model).__name__} has no weights to save. Train it first.")
-    with atomic_path(path) as scratch:
-        metadata = FORMAT.metadata(model=plan, taxonomies=writer.taxonomies)
-        save_file(writer.tensors, scratch, metadata)
+    metadata = FORMAT.metadata(model=plan, taxonomies=writer.describe_taxonomies())
+    write_weights(writer.tensors, path, metadata)
 
 
 def load(path: StrPath, *own: nn.Module) -> Any:

@@ -30,10 +30,9 @@ class Checkpoint:
         tensors = {
             f"{section}/{name}": tensor
             for section, weights in sections.items()
-            for name, tensor in snapshot(weights).items()
+            for name, tensor in weights.items()
         }
-        with atomic_path(path) as scratch:
-            save_file(tensors, scratch, FORMAT.metadata(run=self.run, history=self.history))
+        write_weights(tensors, path, FORMAT.metadata(run=self.run, history=self.history))
 
     @classmethod
     def read(cls, path: StrPath) -> "Checkpoint":
@@ -58,6 +57,18 @@ def restore(model: nn.Module, weights: Weights, path: StrPath) -> None:
         model.load_state_dict(weights)
     except RuntimeError as error:
         raise ValueError(f"{path} is from a model that was built another way. {error}") from None
+
+
+def write_weights(weights: Weights, path: StrPath, metadata: dict[str, str]) -> None:
+    """Whole or not at all. Only tensors that share memory are copied, as safetensors demands."""
+    own, seen = {}, set()
+    for name, value in weights.items():
+        value = value.detach().cpu().contiguous()
+        memory = value.untyped_storage().data_ptr()
+        own[name] = value.clone() if memory in seen else value
+        seen.add(memory)
+    with atomic_path(path) as scratch:
+        save_file(own, scratch, metadata)
 
 
 def snapshot(weights: Weights) -> Weights:

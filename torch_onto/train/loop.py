@@ -1,5 +1,6 @@
 """The training loop of every classifier."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ def fit(
     recipe: Recipe | None = None,
     score: ScoreFunction | None = None,
     checkpoint: StrPath | None = None,
+    checkpoint_seconds: float = 0,
     resume: bool = False,
     progress: bool | str = True,
 ) -> History:
@@ -30,6 +32,8 @@ def fit(
             it, with the last.
         score: ``score(probabilities, y)``, higher for better. By default, minus the loss.
         checkpoint: A file that is replaced, whole, after each epoch.
+        checkpoint_seconds: Skip the epochs that end sooner than this after the last checkpoint.
+            The final one is always written.
         resume: Go on from ``checkpoint`` if it exists. On a CPU the result is that of an unbroken
             run. Without this, an existing checkpoint is an error.
         progress: Whether to show a bar, or its title.
@@ -47,6 +51,7 @@ def fit(
     run = Run(model, train, recipe or Recipe(), checkpoint if exists else None)
     history, main = run.history, run.accelerator.is_main_process
     title, done = progress if isinstance(progress, str) else None, len(history.losses)
+    saved_at = time.monotonic()
     with tqdm(
         None, title, run.total, initial=done, disable=not (progress and main), mininterval=1
     ) as bar:
@@ -58,8 +63,10 @@ def fit(
                 and len(history.losses) >= run.recipe.validate_after * run.total
             ):
                 shown["score"] = run.validate(validation, score)
-            if checkpoint is not None and main:
+            is_due = time.monotonic() - saved_at >= checkpoint_seconds
+            if checkpoint is not None and main and (is_due or len(history.losses) == run.total):
                 run.save(checkpoint)
+                saved_at = time.monotonic()
             bar.set_postfix(shown, refresh=False)
     run.accelerator.wait_for_everyone()
     if run.best:

@@ -38,6 +38,8 @@ _LR, _FEW_STEPS = 2e-3, 400
 """A run of fewer steps takes larger ones."""
 _HEAD_START = 0.3
 _MOST_CELLS_HELD = 2**25
+_CHECKPOINT_SECONDS = 5
+"""An epoch may take less time than writing its checkpoint."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,12 @@ class TabularTrainer:
         batches = loader(Rows(self.features), Rows.batch_size)
         return torch.cat([self._standardize(x) for [x] in batches]).numpy(), nn.Identity()
 
+    @cached_property
+    def _quick_targets(self) -> Any:
+        """Picking a batch of sparse rows takes a tenth of a small network's step."""
+        is_small = math.prod(self.targets.shape) <= _MOST_CELLS_HELD
+        return self.targets.toarray() if is_small else self.targets
+
     @property
     def _batches(self) -> int:
         return max(1, round(len(self.rows) / np.clip(len(self.rows) // 8, 16, 128)))
@@ -138,9 +146,10 @@ class TabularTrainer:
             seed=int(seed),
         )
         path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = Rows(features, self.targets, self.rows)
+        data = Rows(features, self._quick_targets, self.rows)
         shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
-        fit(model, data, recipe=recipe, checkpoint=path, resume=bool(path), progress=shown)
+        saving: Any = {"checkpoint": path, "checkpoint_seconds": _CHECKPOINT_SECONDS}
+        fit(model, data, recipe=recipe, resume=bool(path), progress=shown, **saving)
         return model
 
     def _head(self, width: int, pooling: float | None) -> OntologyHead:
