@@ -12,6 +12,11 @@ import pytest
             "from torch_onto import GCNLabelHead, OntologyHead",
             ["librosa", "torchaudio", "soundfile", "gensim", "wordfreq", "accelerate", "sklearn"],
         ),
+        (
+            "from torch_onto import *; from torch_onto import workflow; workflow.train_files;"
+            "OntologyHead(2, Taxonomy(['a']))",
+            ["torch_geometric"],
+        ),
     ],
 )
 def test_an_import_brings_only_what_it_needs(code, absent):

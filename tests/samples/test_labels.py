@@ -1,3 +1,4 @@
+import gc
 import json
 
 import numpy as np
@@ -277,3 +278,26 @@ def test_a_row_of_sums_is_no_sample(tax, write):
     with pytest.raises(ValueError, match=r'line 4: "TOTAL:" has no label.*row of sums'):
         read_labels(write("a.csv", f"{rows}TOTAL:,3,\n"), tax)
     assert read_labels(write("b.csv", f"{rows}total,3,car\n"), tax).ids == ["a", "b", "total"]
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_plain_lists_and_others_mix_in_one_file(tmp_path_factory, data):
+    tax = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["fire truck"]})
+    spellings = st.sampled_from([";".join, " ; ".join, "|".join, json.dumps])
+    samples = data.draw(st.lists(st.lists(st.sampled_from(tax.labels), max_size=3), min_size=1))
+    cells = [data.draw(spellings)(sample) for sample in samples]
+    cells = [data.draw(st.sampled_from([cell, cell.upper()])) for cell in cells]
+    path = tmp_path_factory.mktemp("labels") / "a.csv"
+    pd.Series(cells, name="labels").add_prefix("s").to_csv(path, index_label="id")
+    np.testing.assert_array_equal(read_labels(path, tax).y, tax.encode(samples))
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_the_collector_is_left_as_it_was(write, tax, switch):
+    switch()
+    with pytest.raises(ValueError, match="not in the taxonomy"):
+        read_labels(write("a.csv", "id,label\na,dgo\n"), tax)
+    found = gc.isenabled()
+    gc.enable()
+    assert found == (switch is gc.enable)

@@ -6,13 +6,8 @@ from .._compiled import compiled
 
 
 @compiled
-def band_powers(spectra: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """``abs(spectra) ** 2 @ filters.T``, over only the few bins that each filter covers."""
-    spans = np.zeros((len(filters), 2), np.uint32)
-    for band in range(len(filters)):
-        covered = np.flatnonzero(filters[band])
-        if len(covered):
-            spans[band, 0], spans[band, 1] = covered[0], covered[-1] + 1
+def band_powers(spectra: np.ndarray, filters: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """``abs(spectra) ** 2 @ filters.T``, over only each filter's span of bins."""
     bands = np.empty((len(spectra), len(filters)), np.float32)
     power = np.empty(spectra.shape[1], np.float32)
     for frame in range(len(spectra)):

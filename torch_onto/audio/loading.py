@@ -40,7 +40,7 @@ def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
         raise ValueError(f"{path} is damaged or is not audio ({reason}).") from None
     if truncated:
         raise ValueError(f"{path} is truncated: it ends before its header says. Copy it again.")
-    if len(frames) == 0 or not np.isfinite(frames).all():
+    if len(frames) == 0 or (kind == "float32" and not np.isfinite(frames).all()):
         raise ValueError(f"{path} holds no samples, or some that are not finite.")
     mono = sum(frames.T[1:], frames[:, 0].astype(np.float32, copy=False))
     mono /= unit * frames.shape[1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
@@ -107,8 +108,14 @@ class LogMelModule(nn.Module):
         from .bands import band_powers
 
         frames = spectrum.reshape(-1, spectrum.size(-1))
-        bands = band_powers(frames.numpy(), self.filters.numpy().T.copy())
+        bands = band_powers(frames.numpy(), *self._rows_and_spans)
         return torch.from_numpy(bands).view(*spectrum.shape[:-1], bands.shape[1])
+
+    @cached_property
+    def _rows_and_spans(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.filters.numpy().T.copy()
+        first, from_end = (rows > 0).argmax(1), (rows[:, ::-1] > 0).argmax(1)
+        return rows, np.column_stack([first, rows.shape[1] - from_end]).astype(np.uint32)
 
     def _dense_bands(self, real: Tensor, imaginary: Tensor) -> Tensor:
         return (real.square() + imaginary.square()) @ self.filters

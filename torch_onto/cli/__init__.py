@@ -1,5 +1,6 @@
 """The ``torch-onto`` command. Each subcommand imports what it needs, so that help is instant."""
 
+import atexit
 import gc
 import re
 import sys
@@ -26,6 +27,7 @@ app.add_typer(taxonomy, name="taxonomy")
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # Imports and tables make millions of objects, and little garbage.
+    atexit.register(gc.freeze)  # Nor need they be swept on the way out.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # From libraries, to programmers.

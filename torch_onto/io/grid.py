@@ -7,6 +7,8 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, compress, count, repeat
+from operator import contains
 from typing import Any
 
 from .._extras import require
@@ -18,7 +20,8 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _SAMPLED_LINES = 2000
 _FORMULA = re.compile(r"'*[=+\-@#\t\r]")
 _GUARDED = re.compile(r"'+[=+\-@#\t\r]")
-_QUOTED = re.compile(r'"[^"]*"')
+_MARKDOWN = ("```", "---", ":--")
+_QUOTED = re.compile(r'"[^"\n]*"')
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,16 @@ class Grid:
     lines: Sequence[int]
 
     @classmethod
-    def of(cls, path: StrPath, numbered_rows: Iterable[tuple[int, list[str]]]) -> "Grid":
-        rows, lines = [], []
-        for line, row in numbered_rows:
-            if any(row) and not _is_markdown(row):
-                rows.append(row)
-                lines.append(line)
-        return cls(path, rows, lines)
+    def of(cls, path: StrPath, rows: Iterable[list[str]], lines: Sequence[int] = ()) -> "Grid":
+        """From cells as they were written. By default each row is one line."""
+        rows = list(rows)
+        cells = list(chain.from_iterable(rows))
+        if list(map(str.strip, cells)) != cells:
+            rows = [list(map(str.strip, row)) for row in rows]
+        kept = list(map(any, rows))
+        if any(map("".join(cells).__contains__, _MARKDOWN)):
+            kept = [any(row) and not _is_markdown(row) for row in rows]
+        return cls(path, list(compress(rows, kept)), list(compress(lines or count(1), kept)))
 
     def after(self, count: int) -> "Grid":
         return Grid(self.path, self.rows[count:], self.lines[count:])
@@ -55,19 +61,24 @@ def read_grid(path: StrPath, *, sheet: str | None = None) -> Grid:
 
 def commonest_separator(text: str, marks: Iterable[str]) -> tuple[str, float]:
     """The mark that most lines have outside quotes, and the share of lines that have it."""
-    start = text[: 200 * _SAMPLED_LINES].split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
-    lines = [_QUOTED.sub("_", line).rstrip(" ") for line in start if line.strip()]
-    shares = {mark: sum(mark in line for line in lines) / max(len(lines), 1) for mark in marks}
+    start = _QUOTED.sub("_", text[: 200 * _SAMPLED_LINES])
+    lines = [line.rstrip(" ") for line in start.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]]
+    lines = list(filter(str.strip, lines))
+    shares = {mark: sum(map(contains, lines, repeat(mark))) / max(len(lines), 1) for mark in marks}
     return max(shares.items(), key=lambda item: item[1])
 
 
 def split_cells(text: str, separator: str, path: StrPath) -> Grid:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        grid = Grid.of(path, ((reader.line_num, list(map(str.strip, row))) for row in reader))
+        rows, lines = [], []
+        for row in reader:
+            rows.append(row)
+            lines.append(reader.line_num)
     except csv.Error as error:
         raise ValueError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
-    if _GUARDED.search(text):
+    grid = Grid.of(path, rows, lines)
+    if "'" in text and _GUARDED.search(text):
         for row in grid.rows:
             row[:] = [cell[1:] if _GUARDED.match(cell) else cell for cell in row]
     # A quote that never closes takes the rest of the file into one cell.
@@ -113,8 +124,7 @@ def read_workbook(path: StrPath, sheet: str | None, *, limit: int | None = None)
 
 def _sheet_grid(sheet: Any, path: StrPath) -> Grid:
     sheet.reset_dimensions()  # Some programs record them wrongly.
-    rows = ([_shown(cell).strip() for cell in row] for row in sheet.iter_rows())
-    return Grid.of(path, enumerate(rows, start=1))
+    return Grid.of(path, (list(map(_shown, row)) for row in sheet.iter_rows()))
 
 
 def _shown(cell: Any) -> str:
@@ -132,6 +142,4 @@ def _shown(cell: Any) -> str:
 def _is_markdown(row: list[str]) -> bool:
     """Whether it is the fence around a pasted table, or the rule under its header."""
     cell = next(filter(None, row))
-    return cell.startswith(("```", "---", ":--")) and (
-        cell[0] == "`" or not "".join(row).strip("-:")
-    )
+    return cell.startswith(_MARKDOWN) and (cell[0] == "`" or not "".join(row).strip("-:"))

@@ -16,6 +16,13 @@ def loosely(name: str) -> str:
     return " ".join(plain.split()).removesuffix(".")
 
 
+def loosely_each(names: list[str]) -> list[str]:
+    """Ids are often in that form already, which one look at them all can tell."""
+    joined = "|".join(["", *names, ""])
+    is_loose = loosely(joined) == joined and not any(map(joined.__contains__, (".|", " |", "| ")))
+    return names if is_loose else list(map(loosely, names))
+
+
 def heading_words(heading: str) -> set[str]:
     """The words of "Parent ID", "parent_id" or "parentId", in lower case."""
     return set(map(str.lower, _HEADING_WORD.findall(heading)))

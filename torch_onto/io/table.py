@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -38,22 +38,20 @@ class Table:
         header = list(grid.rows[0])
         while not header[-1] and not ragged:
             header.pop()
-        width, rows, lines = len(header), [], []
-        for line, row in zip(grid.lines, grid.rows, strict=True):
-            if row == grid.rows[0]:
-                continue
-            if (len(row) < width and not ragged) or any(row[width:]):
-                raise ValueError(
-                    f"{grid.path}, line {line}: the header has {width} cells, but this row has "
-                    f"{len(row)}. Check its separators and quotes."
-                )
-            rows.append(row if len(row) == width else (row + [""] * width)[:width])
-            lines.append(line)
+        width, kept = len(header), list(map(grid.rows[0].__ne__, grid.rows))
+        rows, lines = list(compress(grid.rows, kept)), list(compress(grid.lines, kept))
         if not rows:
             raise ValueError(f"{grid.path} has a header but no rows.")
-        return cls(
-            grid.path, header, np.array(rows, dtype=object), lines, header_line=grid.lines[0]
-        )
+        if set(map(len, rows)) != {width}:
+            for line, row in zip(lines, rows, strict=True):
+                if (len(row) < width and not ragged) or any(row[width:]):
+                    raise ValueError(
+                        f"{grid.path}, line {line}: the header has {width} cells, but this row has "
+                        f"{len(row)}. Check its separators and quotes."
+                    )
+            rows = [(row + [""] * width)[:width] for row in rows]
+        cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+        return cls(grid.path, header, cells.reshape(-1, width), lines, header_line=grid.lines[0])
 
     @classmethod
     def of_records(cls, path: StrPath, records: list[dict[str, Any]]) -> "Table":

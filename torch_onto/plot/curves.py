@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from sklearn.metrics import precision_recall_curve
 
 from .._arrays import split_targets, to_numpy
+from ..metrics.inputs import count_at_least
 from ..taxonomy import Taxonomy
 from .style import colour, new_figure, plain
 
@@ -66,7 +66,8 @@ def intervals(table: Any) -> Figure:
 
 
 def _curve(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
-    precision, recall, _ = precision_recall_curve(present, scores, drop_intermediate=True)
-    best = np.maximum.accumulate(precision[:-1])
-    reached = np.searchsorted(-recall[:-1], -_RECALLS, side="right") - 1
+    thresholds = np.unique(scores[present])
+    hits = count_at_least(scores[present], thresholds)
+    best = np.maximum.accumulate(hits / count_at_least(scores, thresholds))
+    reached = np.searchsorted(-hits / hits[0], -_RECALLS, side="right") - 1
     return np.column_stack([_RECALLS, best[reached]])

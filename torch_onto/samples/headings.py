@@ -41,7 +41,8 @@ def label_of(heading: str, lookup: Lookup) -> str | None:
 
 
 def by_role(headings: Sequence[str]) -> dict[str, list[str]]:
-    return {role: [h for h in headings if role_of(h) == role] for role in ROLES}
+    roles = {heading: role_of(heading) for heading in headings}
+    return {role: [h for h in headings if roles[h] == role] for role in ROLES}
 
 
 def id_heading(table: Table, free: Sequence[str]) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from .._messages import errors_at, quoted, suggestion
 from ..io.spelling import fold
@@ -85,7 +86,7 @@ def _refuse_other_marks(table: Table, headings: Sequence[str], lookup: Lookup) -
 
 def _lists(table: Table, free: Sequence[str], lookup: Lookup) -> list[str]:
     def mostly_labels(heading: str) -> bool:
-        cells = list(filter(None, table.column(heading)))[:_SAMPLED_ROWS]
+        cells = list(islice(filter(None, table.column(heading)), _SAMPLED_ROWS))
         return 2 * sum(map(lookup.knows_all, cells)) > len(cells)
 
     if len(levels := Roles.of(free).levels) > 1:

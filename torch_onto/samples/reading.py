@@ -2,17 +2,19 @@
 
 import re
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import UNKNOWN, from_columns, signed_targets
+from .._arrays import UNKNOWN, from_columns, from_flat_columns, signed_targets
 from .._messages import errors_at, quoted
 from ..io import StrPath, Table
+from ..io.collection import paused_collection
 from ..io.files import files_under, visible_files
 from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
@@ -27,6 +29,7 @@ Votes = Literal["majority", "any", "all"]
 _SUMS = ("total", "totals", "grand total", "sum")
 
 
+@paused_collection()
 def read_labels(
     path: StrPath,
     taxonomy: Taxonomy,
@@ -74,9 +77,9 @@ def read_labels(
         else table.text(layout.id)
     )
     times = _times(table, layout.times) if layout.times else np.zeros((len(table), 0))
-    sample, firsts = _numbered(zip(ids, *times.T.tolist(), strict=True))
-    judges = table.text(layout.annotator) if layout.annotator else [""] * len(table)
-    opinion, opinion_firsts = _numbered(zip(sample.tolist(), judges, strict=True))
+    opinion, opinion_firsts = sample, firsts = _numbered(ids, *times.T.tolist())
+    if layout.annotator:
+        opinion, opinion_firsts = _numbered(sample.tolist(), table.text(layout.annotator))
 
     marks = _row_marks(layout, lookup)
     if loosely(first := table.cells[-1, 0]).rstrip(":") in _SUMS and not marks[[-1]].nnz:
@@ -84,14 +87,15 @@ def read_labels(
             f'{table.place(len(table) - 1)}: "{first}" has no label, and looks like a row of sums. '
             "Delete the row, or give the sample another id."
         )
-    present, unknown = (_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0))
-    opinions = taxonomy.complete(signed_targets(present, unknown), partial=partial)
+    if len(opinion_firsts) < len(table):
+        marks = signed_targets(*(_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0)))
+    opinions = taxonomy.complete(marks, partial=partial)
     targets = _voted(opinions, sample[opinion_firsts], votes) if layout.annotator else opinions
     used = [*layout.lists, *layout.marks, *layout.times, layout.annotator, layout.value, *aside]
     segments = times[firsts] if layout.times else None
     return SampleLabels(
         taxonomy,
-        [ids[row] for row in firsts],
+        ids if len(firsts) == len(ids) else [ids[row] for row in firsts],
         targets,
         segments,
         layout.id,
@@ -145,18 +149,25 @@ def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:
 
 
 def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.csr_array:
-    """The labels that these columns name. Each distinct row is looked up once."""
-    cells = list(zip(*map(table.column, headings), strict=True))
-    kind, firsts = _numbered(cells)
-    columns = []
-    for row in firsts:
+    """The labels that these columns name: plain lists at once, and each other kind of row once."""
+    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    columns, ptr = lookup.plain_columns(cells.ravel().tolist())
+    ptr = ptr[:: len(headings)]
+    is_plain = np.minimum.reduceat(columns, ptr[:-1]) >= 0
+    plain = from_flat_columns(columns.clip(0), ptr, len(lookup.labels))
+    if is_plain.all():
+        return plain
+    others = np.flatnonzero(~is_plain)
+    kind, firsts = _numbered(*cells[others].T.tolist())
+    found = []
+    for row in others[firsts].tolist():
         try:
-            columns.append(
-                lookup.columns(item for cell in cells[row] for item in lookup.items(cell))
-            )
+            found.append(lookup.columns(item for cell in cells[row] for item in lookup.items(cell)))
         except ValueError as error:
             raise ValueError(f"{table.place(row)}: {error}") from None
-    return from_columns(columns, len(lookup.labels))[kind]
+    rows = np.arange(len(table))
+    rows[others] = len(table) + kind
+    return sp.vstack([plain, from_columns(found, len(lookup.labels))], format="csr")[rows]
 
 
 def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = None) -> np.ndarray:
@@ -208,10 +219,12 @@ def _voted(opinions: sp.csr_array, sample: np.ndarray, votes: Votes) -> sp.csr_a
     return sp.csr_array((entries, (rows, columns)), shape=yes.shape)
 
 
-def _numbered(keys: Iterable[Hashable]) -> tuple[np.ndarray, list[int]]:
-    """Each key's number, in order of first appearance, and the first row with each."""
+def _numbered(*columns: Sequence[Hashable]) -> tuple[np.ndarray, list[int]]:
+    """Each distinct row's number, in order of first appearance, and the first row with each."""
+    if len(set(columns[0])) == len(columns[0]):
+        return np.arange(len(columns[0])), list(range(len(columns[0])))
     first_rows: dict[Hashable, int] = {}
-    rows = [first_rows.setdefault(key, row) for row, key in enumerate(keys)]
+    rows = list(map(first_rows.setdefault, zip(*columns, strict=True), count()))
     firsts = list(first_rows.values())
     return np.searchsorted(firsts, rows), firsts
 

@@ -35,8 +35,7 @@ def read_label_table(
         return Table.of_records(path, records)
     grid = read_grid(path, sheet=sheet)
     if content_suffix(path) not in WORKBOOKS and _is_parted_by_spaces(grid, lookup):
-        lines = (line.strip().split(None, 1) for line in read_text(path).split("\n"))
-        grid = Grid.of(path, enumerate(lines, start=1))
+        grid = Grid.of(path, (line.split(None, 1) for line in read_text(path).split("\n")))
     table = _below_header(grid, lookup, chosen)
     return table if chosen else _row_for_each_annotator(table, lookup)
 

@@ -108,7 +108,8 @@ class Closure:
 def _reached(marked: sp.csr_array, edges: Columns) -> sp.csr_array:
     marked = marked.tocsr() if marked.data.all() else sp.csr_array(marked != 0)
     parts = (part.astype(np.int64, copy=False) for part in (marked.indices, marked.indptr))
-    return from_flat_columns(*_sweep().reach(*parts, *edges), marked.shape[1])
+    columns, ptr = _sweep().reach(*parts, *edges)
+    return from_flat_columns(columns, ptr, marked.shape[1])
 
 
 def _unsigned(edges: sp.csr_array) -> Columns:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 # A round of array calls costs as much as this many labels do in a plain loop.
-_WIDE_LEVEL = 200
+_WIDE_LEVEL = 60
 
 
 class CycleError(ValueError):

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from .._messages import errors_at, quoted
 from ..io import StrPath, atomic_path
+from ..io.collection import paused_collection
 from .editing import Editing
 from .formats import read_parts
 from .formats.graphs import data_parts, networkx_parts, wordnet_parts
@@ -42,6 +43,7 @@ class Taxonomy(Semantics, Editing):
     """
 
     @classmethod
+    @paused_collection()
     def read(
         cls,
         path: StrPath,

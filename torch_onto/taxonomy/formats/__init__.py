@@ -6,7 +6,7 @@ import warnings
 from ..._messages import quoted, repeated
 from ...io import StrPath
 from ...io.files import content_suffix
-from ...io.spelling import loosely
+from ...io.spelling import loosely, loosely_each
 from .parts import Options, Parts
 
 READERS = {
@@ -38,10 +38,8 @@ def read_parts(path: StrPath, options: Options) -> Parts:
 
 
 def _warn_of_twins(labels: list[str], path: StrPath) -> None:
-    joined = "|".join(labels)
-    if loosely(joined) == joined and ".|" not in joined:
-        return
-    if twins := set(repeated(map(loosely, labels))):
+    loose = loosely_each(labels)
+    if loose is not labels and (twins := set(repeated(loose))):
         alike = sorted((label for label in labels if loosely(label) in twins), key=loosely)
         warnings.warn(
             f"{path}: {quoted(alike)} differ only in letter case or spelling, and are read as "

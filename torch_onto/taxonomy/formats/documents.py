@@ -45,7 +45,7 @@ def read_document(path: StrPath, options: Options) -> Parts:
         return _record_parts(records, path, options)
     if isinstance(document, list) and document and all(map(_is_text_list, document)):
         return grid_parts(
-            Grid.of(path, enumerate(document, start=1)),
+            Grid.of(path, document),
             replace(options, header=bool(options.header)),
         )
     with errors_at(path):

@@ -137,5 +137,4 @@ def _words(text: str, sample: list[str], path: StrPath, options: Options) -> Gri
         )
     )
     splits = 0 if not parts_labels else 1 if options.format == "codes" else -1
-    rows = (line.strip().split(None, splits) for line in text.split("\n"))
-    return Grid.of(path, enumerate(rows, start=1))
+    return Grid.of(path, [line.split(None, splits) for line in text.split("\n")])
