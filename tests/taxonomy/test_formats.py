@@ -393,3 +393,8 @@ def test_any_document_is_read_or_explained(tmp_path_factory, document):
     path = tmp_path_factory.getbasetemp() / "t.json"
     path.write_text(json.dumps(document))
     assert reads_or_explains(path)
+
+
+def test_an_obo_term_needs_only_an_id(write):
+    text = "[Term]\nid: a\n\n[Term]\nid: b\nis_a: a\nis_a: elsewhere\n\n[Term]\nid: c\n"
+    assert Taxonomy.read(write("a.obo", text)) == Taxonomy(["a", "b", "c"], [("a", "b")])
