@@ -61,12 +61,16 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
     like = next(head.parameters())
     if difference.added:
         columns[~stays] = sum(map(_width, parts)) + np.arange(len(difference.added))
-        weight, bias = (part[columns[stays]] for part in _probed(parts, head.in_channels, like))
+        weight, bias = _weights(parts, head.in_channels, like)
+        kept = torch.zeros(len(bias), dtype=torch.bool).index_fill(
+            0, torch.tensor(columns[stays]), 1
+        )
         added = LabelLinear(head.in_channels, len(difference.added))
-        added.own.weight.copy_(weight.mean(0))
-        added.bias.fill_(bias.median() - _DOUBT)
+        added.own.weight.copy_(kept.float() @ weight / kept.sum())
+        added.bias.fill_(bias[kept].median() - _DOUBT)
         if x is not None:
             features = aligned_features(x, len(taxonomy), taxonomy.labels, taxonomy.names).double()
+            weight = weight[columns[stays]].double()
             added.own.weight += _guessed(weight, features[stays], features[~stays]).float()
         parts.append(added)
 
@@ -108,9 +112,8 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
     pooling.count(count_positives(targets) * is_new)
     pooling.is_guessed |= is_new & (pooling.counts > 0)
     # A weight may move far enough to change a logit by more than trained labels' logits vary.
-    spread = (
-        (h.cpu().double() @ _probed(list(joined.parts[:-1]), h.size(1), h)[0].T).square().mean()
-    )
+    weight, _ = _weights(list(joined.parts[:-1]), h.size(1), h)
+    spread = (h.cpu().float() @ weight.T).square().mean()
     variance = _WEIGHT_FREEDOM * float(spread) / max(float(h.square().sum(1).mean()), 1e-12)
     trained = [added.own.weight, added.bias]
     starts = [parameter.detach().clone() for parameter in trained]
@@ -150,11 +153,17 @@ def _width(part: Any) -> int:
 
 
 @torch.no_grad()
-def _probed(parts: list[nn.Module], in_channels: int, like: Tensor) -> tuple[Tensor, Tensor]:
-    """The weights and biases that these modules amount to, in float64 on the CPU."""
-    probes = torch.eye(in_channels + 1, in_channels).to(like)
-    outputs = torch.cat([part(probes) for part in parts], -1).cpu().double()
-    return (outputs[:-1] - outputs[-1]).T, outputs[-1]
+def _weights(parts: list[nn.Module], in_channels: int, like: Tensor) -> list[Tensor]:
+    """The weights and biases that these modules amount to, in float32 on the CPU."""
+
+    def of(part: nn.Module) -> tuple[Tensor, Tensor]:
+        if isinstance(part, LabelLinear) and part.shared is None:
+            return part.own.weight.detach(), part.bias.detach()
+        outputs = part(torch.eye(in_channels + 1, in_channels).to(like)).float()
+        return (outputs[:-1] - outputs[-1]).T, outputs[-1]
+
+    sides = zip(*map(of, parts), strict=True)
+    return [(torch.cat(side) if len(parts) > 1 else side[0]).cpu().float() for side in sides]
 
 
 def _guessed(weight: Tensor, known: Tensor, new: Tensor) -> Tensor:

@@ -63,9 +63,9 @@ def _heatmap(
     branches = Outline.of(taxonomy).branches[shown]
     starts = np.flatnonzero(np.diff(branches, prepend=-1))
     ends = np.append(starts[1:], len(shown))
-    for cut in starts[1:] - 0.5:
-        for line in (axes.axhline, axes.axvline):
-            line(cut, color="grey", lw=0.4)
+    left, right, bottom, top = image.get_extent()
+    axes.vlines(starts[1:] - 0.5, bottom, top, color="grey", lw=0.4)
+    axes.hlines(starts[1:] - 0.5, left, right, color="grey", lw=0.4)
     ticks, named = np.arange(len(shown)), shown
     if len(shown) > _MOST_TICKS:  # Then only the branches that are wide enough for a name.
         wide = (ends - starts) * _MOST_TICKS >= len(shown)

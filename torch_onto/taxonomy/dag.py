@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-# A round of array calls costs as much as this many labels do in a plain loop.
-_WIDE_LEVEL = 60
+from .._arrays import from_flat_columns
 
 
 class CycleError(ValueError):
@@ -15,7 +14,8 @@ class CycleError(ValueError):
 
 def adjacency(edge_index: np.ndarray, size: int) -> sp.csr_array:
     """A boolean matrix whose row ``edge_index[0, e]`` has the column ``edge_index[1, e]``."""
-    return sp.csr_array((np.ones(edge_index.shape[1], dtype=bool), tuple(edge_index)), (size, size))
+    rows, columns = edge_index[:, edge_index[0].argsort(kind="stable")]
+    return from_flat_columns(columns, rows.searchsorted(np.arange(size + 1)), size)
 
 
 def neighbours(matrix: sp.csr_array, row: int) -> list[int]:
@@ -38,12 +38,9 @@ def longest_paths(labels: Sequence[str], children: sp.csr_array) -> np.ndarray:
     level, depth = np.flatnonzero(waiting == 0), 0
     while len(level):  # A label is ready once its last, and so its deepest, parent is.
         depths[level] = depth
-        if len(level) > _WIDE_LEVEL:
-            below = children[level].indices
-        else:
-            below = np.array(
-                [c for label in level.tolist() for c in neighbours(children, label)], int
-            )
+        starts, stops = children.indptr[level], children.indptr[level + 1]
+        ends = (stops - starts).cumsum()
+        below = children.indices[np.arange(ends[-1]) + (stops - ends).repeat(stops - starts)]
         np.subtract.at(waiting, below, 1)
         level, depth = np.unique(below[waiting[below] == 0]), depth + 1
     if waiting.any():

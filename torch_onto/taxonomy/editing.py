@@ -94,13 +94,13 @@ class Editing(Structure):
 
     def diff(self, newer: Structure) -> Difference:
         """What turns this version into ``newer``."""
-        common = [label for label in self if label in newer]
-        names = {label: (self.name(label), newer.name(label)) for label in common}
+        old, new = (dict(zip(each.labels, each.names, strict=True)) for each in (self, newer))
+        common = [label for label in old if label in new]
         rewired = {child for _, child in set(self.edges) ^ set(newer.edges)}
         return Difference(
-            added=[label for label in newer if label not in self],
-            removed=[label for label in self if label not in newer],
-            renamed={label: pair for label, pair in names.items() if pair[0] != pair[1]},
+            added=[label for label in new if label not in old],
+            removed=[label for label in old if label not in new],
+            renamed={c: (old[c], new[c]) for c in common if old[c] != new[c]},
             moved={c: (self.parents(c), newer.parents(c)) for c in common if c in rewired},
         )
 

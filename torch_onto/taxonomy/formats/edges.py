@@ -4,6 +4,9 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import chain
+from operator import itemgetter
+
+import numpy as np
 
 from ..._messages import quoted
 from ...io.lists import split_list
@@ -17,8 +20,10 @@ _IS_A = re.compile(r"(rdfs|skos)?(isa|subclass(of)?|kindof|typeof|broader|hyper(
 
 def edge_parts(rows: list[list[str]], parent: str | int | None) -> Parts:
     """From rows of two cells, or of one for a label without edges. ``parent`` is 0, 1 or None."""
-    edges = [row for row in rows if len(row) > 1]
-    if wide := next((row for row in edges if len(row) > 2), None):
+    widths = set(map(len, rows))
+    edges = rows if widths == {2} else [row for row in rows if len(row) > 1]
+    if max(widths, default=0) > 2:
+        wide = next(row for row in edges if len(row) > 2)
         raise ValueError(f"An edge is two labels, but one row is {quoted(wide)}.")
     if parent not in (None, 0, 1):
         raise ValueError(f"An edge list has the columns 0 and 1, but parent is {parent!r}.")
@@ -39,18 +44,19 @@ def edge_table_parts(table: Table, roles: Roles) -> Parts:
         h for h in others if heading_words(h) & {"relation", "relationship", "predicate", "type"}
     ]
     kept = are_is_a(table.column(relations[0]).tolist()) if relations else None
-    is_list = fold(sides[1][0]) == "children"
-    names: dict[str, str] = {}
-    edges = []
-    for row, (parent, child, parent_name, child_name) in enumerate(zip(*ends, *shown, strict=True)):
-        children = split_list(child, lambda _: False) if is_list else [child]
-        own_names = [parent_name, *(children if is_list else [child_name])]
-        for label, name in zip([parent, *children], own_names, strict=True):
-            if label:
-                names.setdefault(label, name or label)
-        if parent and (kept is None or kept[row]):
-            edges += [(parent, each) for each in children if each]
-    return Parts(list(names), edges, list(names.values()))
+    is_a = np.array(kept or [True] * len(table))
+    if fold(sides[1][0]) == "children":  # A row for each, which is its own name.
+        lists = [split_list(cell, lambda _: False) or [""] for cell in ends[1]]
+        rows = np.arange(len(table)).repeat(list(map(len, lists)))
+        children = np.array(list(chain.from_iterable(lists)), dtype=object)
+        ends, shown, is_a = [ends[0][rows], children], [shown[0][rows], children], is_a[rows]
+    pairs, spelled = np.stack(ends, axis=1), np.stack(shown, axis=1)
+    is_filled = pairs != ""
+    labels, names = pairs[is_filled].tolist(), np.where(spelled == "", pairs, spelled)[is_filled]
+    first_names = dict(zip(reversed(labels), reversed(names.tolist()), strict=True))
+    labels = list(dict.fromkeys(labels))
+    edges = pairs[is_filled.all(1) & is_a].tolist()
+    return Parts(labels, edges, list(map(first_names.__getitem__, labels)))
 
 
 def are_is_a(relations: Sequence[str]) -> list[bool] | None:
@@ -67,7 +73,7 @@ def are_is_a(relations: Sequence[str]) -> list[bool] | None:
 
 def _parent_column(edges: list[list[str]]) -> int:
     """The one that gives far fewer roots, or else the only one that gives a forest."""
-    left, right = ({edge[side] for edge in edges} for side in (0, 1))
+    left, right = (set(map(itemgetter(side), edges)) for side in (0, 1))
     roots = [len(left - right), len(right - left)]
     if min(roots) == 0 or max(roots) >= 2 * min(roots):  # No root means a cycle, reported later.
         return int(roots[1] < roots[0])

@@ -4,12 +4,14 @@ import re
 import warnings
 from collections import Counter
 from itertools import chain, takewhile
+from operator import itemgetter
 
 from ..._messages import quoted
 from ...io.grid import Grid
 from ...io.spelling import fold
 from .parts import Options
 
+_CODE = re.compile(r"\S*\d\S*")
 _PLAIN_HEADINGS = {"source", "target", "from", "to", "src", "dst", "weight", "subject", "object"}
 
 
@@ -17,7 +19,7 @@ def without_heading(grid: Grid, options: Options) -> list[list[str]]:
     """The rows under any title and any header whose words are not known."""
     rows = [row if row[-1] else trimmed(row) for row in grid.rows]
     width = max(map(len, rows))
-    if options.header is False or width == 1 or not all(row[0] for row in rows[1:]):
+    if options.header is False or width == 1 or not all(map(itemgetter(0), rows[1:])):
         return rows[bool(options.header) :]
     start = next(index for index, row in enumerate(rows) if len(row) > 1)
     # Titles and headers share no cell with the data.
@@ -69,7 +71,7 @@ def _may_be_header(first: list[str], rest: list[list[str]], options: Options) ->
 
 
 def _style(cell: str) -> str:
-    return "code" if re.fullmatch(r"\S*\d\S*", cell) else "lower" if cell.islower() else "capital"
+    return "code" if _CODE.fullmatch(cell) else "lower" if cell.islower() else "capital"
 
 
 def trimmed(row: list[str]) -> list[str]:

@@ -33,7 +33,7 @@ def _walk(tree: Any) -> list[Entry]:
                 f"A label must be a string that is not empty, but {place} is {name!r}."
             )
         position = positions.setdefault(Entry(name, parent), len(positions))
-        if below is None or (isinstance(below, str) and not below):
+        if below is None or (isinstance(below, (str, dict, list)) and not below):
             continue
         if id(below) in enclosing:
             raise ValueError(f'A taxonomy cannot have a cycle: "{name}" contains itself.')
