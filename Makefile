@@ -1,6 +1,8 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 TRIPLES ?= runs/bench/triples.safetensors
+BENCHMARKS ?= default_head head estimator audio audio_training command deploying taxonomy \
+	taxonomy_files labels graph metrics pictures
 BIN := .venv/bin
 
 .PHONY: demo test docs test-lowest test-package bench
@@ -31,16 +33,7 @@ test-package:
 	PYTHON=$(PYTHON) .ci/package
 
 bench: .venv/.installed-bench .venv/.tagger
-	$(BIN)/python benchmarks/head.py
-	$(BIN)/python benchmarks/default_head.py $(DATA)
-	$(BIN)/python benchmarks/estimator.py $(DATA)
-	$(BIN)/python benchmarks/command.py
-	$(BIN)/python benchmarks/graph.py
-	$(BIN)/python benchmarks/metrics.py
-	$(BIN)/python benchmarks/labels.py
-	$(BIN)/python benchmarks/audio.py
-	$(BIN)/python benchmarks/audio_training.py $(DATA)
-	$(BIN)/python benchmarks/taxonomy.py $(DATA)
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 	test -f $(TRIPLES) || $(BIN)/python examples/hypernymy.py --root $(DATA) \
 		--out $(dir $(TRIPLES)) --tables 6
 	$(BIN)/python benchmarks/terms.py $(TRIPLES) $(DATA)

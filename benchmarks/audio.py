@@ -7,7 +7,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 import soundfile
-from timing import print_race, print_race_header
+from timing import race, race_header
 
 from torch_onto.audio import extract_features
 
@@ -20,24 +20,30 @@ def with_librosa(files):
 
 
 def with_cold_cache(files):
-    with tempfile.TemporaryDirectory() as cache:
-        return extract_features(files, cache=cache, progress=False)
+    return extract_features(files, cache=tempfile.mkdtemp(dir=files[0].parent), progress=False)
 
 
 def main():
     rng = np.random.default_rng(0)
-    print_race_header("files", "extract_features", "librosa")
-    for count, seconds, channels in [(200, 4, 2), (100, 10, 1), (1, 600, 1)]:
+    race_header("files", "extract_features", "librosa")
+    for count, seconds, channels in [
+        (10, 4, 2),
+        (200, 4, 2),
+        (2000, 1, 1),
+        (100, 10, 1),
+        (1, 600, 1),
+    ]:
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{number}.wav") for number in range(count)]
             for file in files:
                 soundfile.write(file, rng.normal(0, 0.1, (44_100 * seconds, channels)), 44_100)
             peer = partial(with_librosa, files)
             np.testing.assert_allclose(with_cold_cache(files), peer(), atol=1e-2)
-            name = f"{count} x {seconds} s, {'stereo' if channels == 2 else 'mono'}"
+            name = f"{count:,} x {seconds} s, {'stereo' if channels == 2 else 'mono'}"
             warm = partial(extract_features, files, cache=folder, progress=False)
-            print_race(f"{name}, cold cache", partial(with_cold_cache, files), peer, budget=0)
-            print_race(f"{name}, warm cache", warm, peer, budget=0)
+            race(f"{name}, no cache", partial(extract_features, files, progress=False), peer)
+            race(f"{name}, cold cache", partial(with_cold_cache, files), peer)
+            race(f"{name}, warm cache", warm, peer, budget=0)
 
 
 if __name__ == "__main__":

@@ -5,15 +5,17 @@ epochs until it scores as well on fold 10. Where the processor has bfloat16, the
 also timed with and without it. Usage: audio_training.py [DATA [SECONDS]].
 """
 
+import copy
 import itertools
 import sys
 import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
-from timing import print_header, print_race, print_race_header, print_row
+from timing import duration, print_header, print_row, race, race_header, run_once
 from torch import nn
 
 from torch_onto import Classifier, OntologyHead
@@ -57,9 +59,49 @@ def precisions(train, taxonomy):
         return fit(model, clips, recipe=recipe, progress=False).losses
 
     jobs = partial(losses, "auto"), partial(losses, "float32")
-    torch.testing.assert_close(*(job() for job in jobs), atol=0, rtol=0.05)
-    print_race_header("the paper's backbone", "bfloat16", "float32")
-    print_race("two steps, batch of 32", *jobs)
+    race_header("the paper's backbone", "bfloat16", "float32")
+    agree = partial(torch.testing.assert_close, atol=0, rtol=0.05)
+    race("two steps, batch of 32", *jobs, agree=agree)
+    convs, x = [], train[0][0].expand(32, 1, -1, -1)
+    for layer in Cnn9Lstm().convs:
+        convs += [(layer, x)] * isinstance(layer, nn.Conv2d)
+        x = layer(x).detach()
+
+    def convolutions(dtype):
+        own = [(copy.deepcopy(conv).to(dtype), x.to(dtype, copy=True)) for conv, x in convs]
+        own = [(conv, x.requires_grad_(), conv(x).detach()) for conv, x in own]
+        return lambda: [torch.autograd.grad(c(x), (x, c.weight), grad)[1] for c, x, grad in own]
+
+    race("one step's convolutions alone", *map(convolutions, (torch.bfloat16, torch.float32)))
+
+
+def one_epoch(train, taxonomy):
+    """One epoch of the light CNN: ``fit`` against a plain float32 loop with the same settings."""
+
+    def build():
+        torch.manual_seed(0)
+        return Classifier(LightCnn(), nn.Linear(256, len(taxonomy)))
+
+    def ours(clips):
+        recipe = Recipe(epochs=1, schedule="constant")
+        return np.mean(fit(build(), clips, recipe=recipe, progress=False).losses)
+
+    def peer(clips):
+        model, losses = build().to(memory_format=torch.contiguous_format), []
+        optimizer = torch.optim.AdamW(model.parameters(), Recipe.lr, weight_decay=0.1, fused=True)
+        for x, y in torch.utils.data.DataLoader(clips, 32, shuffle=True):
+            optimizer.zero_grad()
+            (loss := F.binary_cross_entropy_with_logits(model(x), y)).backward()
+            optimizer.step()
+            losses.append(loss.item())
+        return np.mean(losses)
+
+    race_header("an epoch of the light CNN, clips", "fit", "a plain loop")
+    for count in (64, 640, 6400):
+        rows = np.random.default_rng(0).integers(len(train), size=count).tolist()
+        jobs = (partial(job, torch.utils.data.Subset(train, rows)) for job in (ours, peer))
+        agree = partial(np.testing.assert_allclose, rtol=0.1)
+        race(f"{count:,}", *jobs, agree=agree, once=count > 1000)
 
 
 def main(root="../shared/data", seconds=600):
@@ -69,21 +111,19 @@ def main(root="../shared/data", seconds=600):
         for files, y, _ in (data.recordings(1, 2), data.recordings(10))
     )
     leaves = data.taxonomy.leaves
+    one_epoch(train, data.taxonomy)
     if has_native_bfloat16(torch.device("cpu")):
         precisions(train, data.taxonomy)
 
     def measured(name, columns, job, *arguments):
         torch.manual_seed(0)
-        start = time.perf_counter()
-        model = job(train, *arguments)
-        taken = time.perf_counter() - start
+        model, taken, peak = run_once(partial(job, train, *arguments))
         scores = test.pool(predict(model, test), "mean")[:, columns]
         f1 = f1_score(top_label(scores), test.y[:, leaves]).macro
-        print_row(name, f"{taken:.0f} s", f"{f1:.3f}")
+        print_row(name, duration(taken), f"{f1:.3f}", peak)
         return f1
 
-    print()
-    print_header("UrbanSound8K", "training time", "fine macro F1")
+    print_header("UrbanSound8K", "training time", "fine macro F1", "peak")
     target = measured("the paper's backbone", slice(None), plain, leaves, float(seconds))
     for epochs in (2**power for power in itertools.count()):
         f1 = measured(f"ours, epochs={epochs}", leaves, light, data.taxonomy, epochs)

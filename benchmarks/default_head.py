@@ -1,12 +1,11 @@
 """OntologyHead against nn.Linear, the least that any head can do. Usage: default_head.py [DATA]."""
 
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
-from timing import print_race, print_race_header, training_step, tree
+from inputs import data_folder, training_step, tree
+from timing import race, race_header
 from torch import nn
 
 from torch_onto import OntologyHead, Taxonomy
@@ -28,13 +27,13 @@ def with_linear(tax):
 
 
 def training(taxonomies):
-    print_race_header("training step, labels", "OntologyHead", "nn.Linear")
+    race_header("training step, labels", "OntologyHead", "nn.Linear")
     for tax, batch in taxonomies:
         head, linear = with_linear(tax)
         h, y = torch.randn(batch, 512, requires_grad=True), tax.encode(zipf_labels(tax, batch))
         torch.testing.assert_close(head.loss(head(h), y), masked_bce(linear(h), y))
         steps = training_step(head, h, y, head.loss), training_step(linear, h, y, masked_bce)
-        print_race(f"{len(tax):,}, batch of {batch:,}", *steps)
+        race(f"{len(tax):,}, batch of {batch:,}", *steps)
 
 
 @torch.inference_mode()
@@ -42,12 +41,12 @@ def deployed(tax, head, linear):
     def answer(h):
         return tax.decode(head.probabilities(head(h)))
 
-    print_race_header("head, coherent and decode", "OntologyHead", "nn.Linear and a sigmoid")
+    race_header("head, coherent and decode", "OntologyHead", "nn.Linear and a sigmoid")
     for batch in (1, 1024):
         h = torch.randn(batch, 512)
         torch.testing.assert_close(head(h)[:, tax.roots], linear(h)[:, tax.roots])
         peer = partial(nn.Sequential(linear, nn.Sigmoid()), h)
-        print_race(f"{len(tax):,} labels, batch of {batch:,}", partial(answer, h), peer)
+        race(f"{len(tax):,} labels, batch of {batch:,}", partial(answer, h), peer)
 
 
 def main(data):
@@ -60,4 +59,4 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))
+    main(data_folder())

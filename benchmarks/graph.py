@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import scipy.sparse as sp
-from timing import print_header, print_race, print_race_header, print_row
+from timing import print_header, print_row, race, race_header
 
 from torch_onto import LabelGraph
 
@@ -48,11 +48,11 @@ def build_large(name, exponent, streamed):
     print_row(name, f"{graph.num_edges:,}", f"{seconds:.1f} s", f"{gigabytes:.2f} GB")
 
 
-def race(samples, labels):
+def against_dense(samples, labels):
     y = targets(samples, labels).toarray().astype(np.float32)
     np.testing.assert_allclose(LabelGraph.from_cooccurrence(y).to_dense(), dense_equations(y), 1e-4)
     name = f"{samples:,} x {labels:,}"
-    print_race(name, lambda: LabelGraph.from_cooccurrence(y), lambda: dense_equations(y))
+    race(name, lambda: LabelGraph.from_cooccurrence(y), lambda: dense_equations(y))
 
 
 def main():
@@ -64,9 +64,9 @@ def main():
         process.join()
         if process.exitcode:
             sys.exit(process.exitcode)
-    print_race_header("dense samples x labels", "LabelGraph", "dense NumPy")
-    for size in [(2351, 23), (20_000, 527), (10_000, 4125)]:
-        race(*size)
+    race_header("dense samples x labels", "LabelGraph", "dense NumPy")
+    for size in [(2351, 23), (80_000, 80), (20_000, 527), (10_000, 4125)]:
+        against_dense(*size)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ the forward pass, binary cross entropy, the backward pass (to the input too) and
 graph is random, with 8 edges for each label.
 """
 
-import argparse
 import copy
 import warnings
 
@@ -13,7 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from timing import print_race, print_race_header, training_step
+from inputs import training_step
+from timing import race, race_header
 from torch import nn
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -60,7 +60,7 @@ def random_adjacency(labels, hubs=False):
     return reweight(sp.csr_array(edges, shape=(labels, labels)))
 
 
-def race(peer, labels, device, *, batch=32, learned=False, hubs=False):
+def against(peer, labels, device, *, batch=32, learned=False, hubs=False):
     adjacency = random_adjacency(labels, hubs)
     graph, x = LabelGraph(normalize(adjacency)), None if learned else torch.randn(labels, 300)
     head = GCNLabelHead(512, graph, x).to(device)
@@ -70,23 +70,21 @@ def race(peer, labels, device, *, batch=32, learned=False, hubs=False):
     torch.testing.assert_close(head(h), other(h), atol=1e-4, rtol=1e-4)
     notes = {"learned features": learned, "hubs": hubs, f"batch of {batch:,}": batch != 32}
     name = ", ".join([f"{labels:,}", *filter(notes.get, notes)])
-    print_race(name, training_step(head, h, y), training_step(other, h, y))
+    race(name, training_step(head, h, y), training_step(other, h, y))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    device = parser.parse_args().device
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     warnings.filterwarnings("ignore", "Sparse")
 
-    print_race_header("labels", "GCNLabelHead", "CSR GCNConv")
+    race_header("labels", "GCNLabelHead", "CSR GCNConv")
     for labels in (23, 527, 4125, 20_000, 100_000):
-        race(PlainHead, labels, device)
+        against(PlainHead, labels, device)
     for options in ({"learned": True}, {"hubs": True}, {"batch": 1}, {"batch": 1024}):
-        race(PlainHead, 4125, device, **options)
-    print_race_header("labels", "GCNLabelHead", "dense form")
+        against(PlainHead, 4125, device, **options)
+    race_header("labels", "GCNLabelHead", "dense form")
     for labels in (23, 80, 527, 4125):
-        race(DenseHead, labels, device)
+        against(DenseHead, labels, device)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from gensim.models import KeyedVectors
+from inputs import tree
 from sklearn.metrics import precision_recall_curve
 from sklearn.preprocessing import MultiLabelBinarizer
-from timing import print_race, print_race_header, tree
+from timing import race, race_header
 
 from torch_onto import Thresholds, label_features, read_labels
 
@@ -27,12 +28,12 @@ def reading(path, rng):
         implied = (set().union(*map(lines.get, own)) for own in cells)
         return MultiLabelBinarizer(classes=tax.labels, sparse_output=True).fit_transform(implied)
 
-    print_race_header("a label file, rows", "read_labels", "pandas and scikit-learn")
+    race_header("a label file, rows", "read_labels", "pandas and scikit-learn")
     for rows in (1000, 20_000, 200_000):
         cells = map(";".join, rng.choice(tax.labels, (rows, 3)).tolist())
         pd.Series(cells, name="labels").add_prefix("s").to_csv(path, index_label="id")
         assert (read_labels(path, tax).targets != peer()).nnz == 0
-        print_race(f"{rows:,}", partial(read_labels, path, tax), peer)
+        race(f"{rows:,}", partial(read_labels, path, tax), peer)
 
 
 def features(path, rng):
@@ -45,12 +46,12 @@ def features(path, rng):
         loaded = KeyedVectors.load_word2vec_format(path)
         return [loaded.get_mean_vector(name.split(), pre_normalize=False) for name in names]
 
-    print_race_header("names, from a file of 40,000 vectors", "label_features", "gensim")
+    race_header("names, from a file of 40,000 vectors", "label_features", "gensim")
     for count in (50, 500, 5000):
         names = list(map(" ".join, rng.choice(words, (count, 2))))
         jobs = partial(label_features, names, path), partial(peer, names)
         np.testing.assert_allclose(*(job() for job in jobs), atol=1e-6)
-        print_race(f"{count:,}", *jobs)
+        race(f"{count:,}", *jobs)
 
 
 def thresholds(rng):
@@ -58,7 +59,7 @@ def thresholds(rng):
         curves = (precision_recall_curve(*own)[:2] for own in zip(y.T, scores.T, strict=True))
         return [np.max(2 * p * r / np.maximum(p + r, 1e-12)) for p, r in curves]
 
-    print_race_header("thresholds, samples x labels", "Thresholds.tune", "scikit-learn")
+    race_header("thresholds, samples x labels", "Thresholds.tune", "scikit-learn")
     for shape in [(500, 30), (2000, 500), (20_000, 500)]:
         y = rng.random(shape) < 0.1
         scores = 0.7 * rng.random(shape) + 0.3 * y
@@ -66,7 +67,7 @@ def thresholds(rng):
         chosen = scores >= own().values
         reached = 2 * (chosen & y).sum(0) / (chosen.sum(0) + y.sum(0))
         np.testing.assert_allclose(reached, best_f1(scores, y))
-        print_race(f"{shape[0]:,} x {shape[1]}", own, partial(best_f1, scores, y))
+        race(f"{shape[0]:,} x {shape[1]}", own, partial(best_f1, scores, y))
 
 
 if __name__ == "__main__":

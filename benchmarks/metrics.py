@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import torch
 from sklearn import metrics as sklearn
-from timing import print_race, print_race_header
+from timing import race, race_header
 from torchmetrics.functional import classification as torchmetrics
 
 from torch_onto.metrics import average_precision, challenge_auprc, f1_score
@@ -17,7 +17,7 @@ def both_averages(metric, *arguments):
 
 def main():
     rng = np.random.default_rng(0)
-    print_race_header("metric, samples x labels", "torch-onto", "scikit-learn", "TorchMetrics")
+    race_header("metric, samples x labels", "torch-onto", "scikit-learn", "TorchMetrics")
     for shape, density in [((443, 23), 0.05), ((1000, 527), 0.4), ((10_000, 527), 0.02)]:
         y = rng.random(shape) < density
         scores = (0.7 * rng.random(shape) + 0.3 * y).astype(np.float32)
@@ -39,15 +39,17 @@ def main():
             ]
             for peer in peers:
                 np.testing.assert_allclose([own().micro, own().macro], peer(), rtol=1e-4)
-            print_race(f"{name}, {size}", own, *peers, budget=0.5, min_rounds=2)
+            race(f"{name}, {size}", own, *peers, budget=0.5, rounds=2)
 
     # No library has this metric, so the nearest one is the yardstick.
-    print_race_header("challenge AUPRC", "torch-onto", "scikit-learn's micro average precision")
-    y, scores = y[:443, :23], scores[:443, :23]
-    own = partial(challenge_auprc, scores, y, np.array_split(range(23), 8))
-    print_race(
-        "443 x 23", own, partial(sklearn.average_precision_score, y, scores, average="micro")
-    )
+    race_header("challenge AUPRC", "torch-onto", "scikit-learn's average precision")
+    for samples in (443, 4430, 44_300):
+        y = rng.random((samples, 23)) < 0.05
+        scores = (0.7 * rng.random(y.shape) + 0.3 * y).astype(np.float32)
+        own = partial(challenge_auprc, scores, y, np.array_split(range(23), 8))
+        peer = partial(both_averages, sklearn.average_precision_score, y, scores)
+        np.testing.assert_allclose(own().micro, peer()[0], atol=0.01)
+        race(f"{samples:,} x 23", own, peer)
 
 
 if __name__ == "__main__":

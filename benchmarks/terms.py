@@ -4,10 +4,9 @@ Usage: terms.py TRIPLES [DATA_FOLDER], where TRIPLES is the file that examples/h
 These jobs take seconds to minutes, so each is timed once, after its compilation.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +16,7 @@ import spacy
 import torch
 from joblib import Parallel, delayed
 from sklearn.svm import SVC
-from timing import print_header, print_row
+from timing import Python, duration, print_header, print_row, race, race_header, ratio, run_once
 
 from torch_onto import DynamicWeightingEmbedding
 from torch_onto.datasets import LabelledPairs
@@ -29,9 +28,7 @@ THREADS = torch.get_num_threads()
 
 
 def timed(job, *args, **options):
-    start = time.perf_counter()
-    result = job(*args, **options)
-    return time.perf_counter() - start, result
+    return run_once(partial(job, *args, **options))
 
 
 def trained(triples, **options):
@@ -60,9 +57,15 @@ def against_fasttext(train, test, folder):
         )
         (folder / name).write_text("".join(lines))
     ours = [timed(trained, train, epochs=epochs) for epochs in (1, 2, 3, 5)]
-    ours = [(seconds, accuracy(embedding, test)) for seconds, embedding in ours]
+    ours = [run._replace(result=accuracy(run.result, test)) for run in ours]
     print_header(
-        "fastText's settings", "its accuracy", "its time", "our accuracy", "our time", "ratio"
+        "fastText's settings",
+        "its accuracy",
+        "its time",
+        "our accuracy",
+        "our time",
+        "ratio",
+        "our peak",
     )
     for epochs, lr in [(1, 0.5), (2, 0.5), (5, 0.25), (5, 0.5), (10, 0.25)]:
         options = {
@@ -73,13 +76,13 @@ def against_fasttext(train, test, folder):
             "thread": THREADS,
             "verbose": 0,
         }
-        seconds, model = timed(fasttext.train_supervised, str(folder / "train"), **options)
+        model, seconds, _ = timed(fasttext.train_supervised, str(folder / "train"), **options)
         count, precision, _ = model.test(str(folder / "test"))
         theirs = count * precision / len(test)
-        own_seconds, own = next((run for run in ours if run[1] >= theirs), ours[-1])
-        ratio = f"{seconds / own_seconds:.1f}x" if own >= theirs else "not reached"
-        cells = (f"{theirs:.3f}", f"{seconds:.1f} s", f"{own:.3f}", f"{own_seconds:.1f} s", ratio)
-        print_row(f"{epochs} epochs at {lr}", *cells)
+        own = next((run for run in ours if run.result >= theirs), ours[-1])
+        gain = ratio(seconds / own.seconds) if own.result >= theirs else "not reached"
+        cells = f"{theirs:.3f}", duration(seconds), f"{own.result:.3f}", duration(own.seconds)
+        print_row(f"{epochs} epochs at {lr}", *cells, gain, own.peak)
 
 
 def against_full_softmax(train, test, entailment):
@@ -92,12 +95,15 @@ def against_full_softmax(train, test, entailment):
         "hypernym accuracy",
         "ENTAILMENT",
         "ratio",
+        "peak",
     )
     runs = {"full softmax": timed(trained, train, negatives=None), "default": timed(trained, train)}
-    for name, (seconds, embedding) in runs.items():
+    for name, (embedding, seconds, peak) in runs.items():
         downstream = leave_one_out(PairClassifier(embedding), entailment, "hypernym").figures()
         cells = (f"{accuracy(embedding, test):.3f}", f"{downstream['accuracy']:.3f}")
-        print_row(name, f"{seconds:.2f} s", *cells, f"{runs['full softmax'][0] / seconds:.0f}x")
+        print_row(
+            name, duration(seconds), *cells, ratio(runs["full softmax"].seconds / seconds), peak
+        )
 
 
 def papers_size(path):
@@ -116,39 +122,22 @@ def papers_size(path):
         print_header(
             "15.5 million triples, 1 million words", "file", "one pass", "peak of the process"
         )
-        subprocess.run([sys.executable, __file__, "--one-pass", stored], check=True)
-
-
-def one_pass(path):
-    seconds, _ = timed(trained, Triples.load(path), epochs=1)
-    status = Path("/proc/self/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
-    print_row(
-        "load and train",
-        f"{path.stat().st_size / 1e9:.2f} GB",
-        f"{seconds:.0f} s",
-        f"{peak:.2f} GB",
-    )
+        seconds, _, peak = run_once(Python(__file__, "--one-pass", stored))
+        size = f"{stored.stat().st_size / 1e9:.2f} GB"
+        print_row("load and train", size, duration(float(seconds)), peak)
 
 
 def extraction(data, folder):
     """The peer only runs its pipeline, on sentences split beforehand, and matches nothing."""
     pairs = wordnet_pairs(data / "nltk_data")
-    print_header("text, all WordNet's pairs", "extract_triples", "spaCy's full pipeline", "ratio")
+    race_header("text, all WordNet's pairs", "extract_triples", "spaCy's full pipeline")
     for blocks in (4, 40):
         text = "".join(islice(Corpus(data / "wikipedia/english/wiki_03.xz").blocks(), blocks))
         (folder / "text").write_text(text)
-        own, _ = timed(extract_triples, folder / "text", pairs, progress=False)
         sentences = split_sentences(text)
-        peer, _ = timed(
-            lambda s: Parallel(THREADS)(
-                delayed(run_pipeline)(s[k::THREADS]) for k in range(THREADS)
-            ),
-            sentences,
-        )
-        print_row(
-            f"{len(text.split()):,} words", f"{own:.1f} s", f"{peer:.1f} s", f"{peer / own:.1f}x"
-        )
+        parts = [delayed(run_pipeline)(sentences[start::THREADS]) for start in range(THREADS)]
+        ours = partial(extract_triples, folder / "text", pairs, progress=False)
+        race(f"{len(text.split()):,} words", ours, partial(Parallel(THREADS), parts), once=True)
 
 
 def run_pipeline(sentences):
@@ -158,10 +147,16 @@ def run_pipeline(sentences):
 def leave_out(features, sets):
     """The peer refits on every core. It runs a sample of the folds, and its time is scaled up."""
     print_header(
-        "leave one out", "folds", "leave_one_out", "SVC for each fold", "ratio", "same predictions"
+        "leave one out",
+        "folds",
+        "leave_one_out",
+        "SVC for each fold",
+        "ratio",
+        "same predictions",
+        "our peak",
     )
     for name, (data, held_out, step) in sets.items():
-        own, result = timed(leave_one_out, PairClassifier(features), data, held_out)
+        result, own, peak = timed(leave_one_out, PairClassifier(features), data, held_out)
         rows, masks = features(data.pairs), list(folds(data, held_out))
 
         def refit(train, test, rows=rows, y=data.y):
@@ -169,14 +164,15 @@ def leave_out(features, sets):
             return svm.fit(rows[train], y[train]).predict(rows[test])
 
         jobs = [delayed(refit)(*pair) for pair in masks[::step]]
-        peer, predicted = timed(Parallel(THREADS, prefer="threads"), jobs)
+        predicted, peer, _ = timed(Parallel(THREADS, prefer="threads"), jobs)
         peer *= len(masks) / len(jobs)
         same = np.concatenate(predicted) == (result.scores > 0)[result.fold % step == 0]
         cells = (
-            f"{own:.1f} s",
-            f"{peer:.0f} s",
-            f"{peer / own:.0f}x",
+            duration(own),
+            duration(peer),
+            ratio(peer / own),
             f"{same.sum()} of {len(same)}",
+            peak,
         )
         print_row(name, f"{len(masks)} ({len(jobs)} for SVC)", *cells)
 
@@ -205,7 +201,7 @@ def main(path, data=Path("../shared/data")):
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--one-pass"]:
-        one_pass(Path(sys.argv[2]))
+        print(timed(trained, Triples.load(sys.argv[2]), epochs=1).seconds)
     elif len(sys.argv) > 1:
         main(*map(Path, sys.argv[1:]))
     else:

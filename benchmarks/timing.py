@@ -1,29 +1,96 @@
-"""Timing that is fair on a noisy machine, and the inputs that several benchmarks share."""
+"""Timing that is fair on a noisy machine, and peak memory, as rows of Markdown."""
 
 import ctypes
 import re
 import statistics
+import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
-from torch_onto import Taxonomy
+# A process's peak starts at its parent's size, so a small one in between does the asking.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
-def median_seconds(jobs, *, budget=1.5, min_rounds=3):
+class Python:
+    """A job in a new process. Calling it gives what it printed."""
+
+    def __init__(self, *arguments):
+        self.command = [sys.executable, "-W", "ignore", *map(str, arguments)]
+
+    def __call__(self, *launcher):
+        done = subprocess.run([*launcher, *self.command], capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done if launcher else done.stdout
+
+
+command = partial(Python, "-m", "torch_onto")
+
+
+class Run(NamedTuple):
+    result: Any
+    seconds: float
+    peak: str
+
+
+def run_once(job):
+    """The peak is all of a new process's memory, or else how far the job raises this one's."""
+    if sys.platform != "linux":  # Only Linux can restart a peak.
+        return Run(*_timed(job), "-")
+    if isinstance(job, Python):
+        done, seconds = _timed(partial(job, sys.executable, "-S", "-c", _LAUNCHER))
+        return Run(done.stdout, seconds, _megabytes(int(done.stderr.split()[-1])))
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _kilobytes("VmRSS")
+    return Run(*_timed(job), _megabytes(_kilobytes("VmHWM") - before))
+
+
+def median_seconds(jobs, *, budget=1.5, rounds=3):
     """Run the jobs in turns, so that a slow moment hits all alike, and return their medians."""
-    for job in jobs:
-        job()
-    times, deadline = [[] for _ in jobs], time.perf_counter() + budget
-    while len(times[0]) < min_rounds or time.perf_counter() < deadline:
+    times = [[] for _ in jobs]
+    for _ in range(rounds):
         for job, own in zip(jobs, times, strict=True):
-            own.append(_seconds(job))
+            time.sleep(0.15)  # The last job's threads spin for a while, and would slow this one.
+            deadline = time.perf_counter() + budget / rounds / len(jobs)
+            own.append(_timed(job)[1])
+            while time.perf_counter() < deadline:
+                own.append(_timed(job)[1])
     return [statistics.median(own) for own in times]
 
 
+def race(name, ours, *peers, agree=None, once=False, **options):
+    """One row: our time, each peer's, the ratio to the fastest peer, and our peak memory.
+
+    ``agree(ours, *peers)`` checks the results of a first run. With ``once``, for long jobs, that is
+    also the timed one.
+    """
+    runs = list(map(run_once, (ours, *peers)))
+    if agree is not None and agree(*(run.result for run in runs)) in (False,):
+        sys.exit(f"{name}: the results differ.")
+    times, peak = [run.seconds for run in runs], runs[0].peak
+    del runs
+    if not once:
+        times = median_seconds([ours, *peers], **options)
+        peak = peak if isinstance(ours, Python) else run_once(ours).peak  # Without compilation.
+    print_row(name, *map(duration, times), ratio(min(times[1:]) / times[0]), peak)
+
+
+def race_header(title, *sides):
+    print_header(title, *sides, "ratio", "our peak")
+
+
 def print_header(*headings):
+    print()
     print_row(*headings)
     print_row(*["---"] * len(headings))
 
@@ -32,60 +99,35 @@ def print_row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def print_race(name, ours, *peers, memory=True, **options):
-    """One row: our time, each peer's, the ratio to the fastest peer, and our peak memory."""
-    own, *others = median_seconds([ours, *peers], **options)
-    times = (f"{1000 * t:,.{2 if t < 0.01 else 0}f} ms" for t in (own, *others))
-    ratio = min(others) / own
-    print_row(
-        name, *times, f"{ratio:.{2 if ratio < 2 else 1}f}x", peak_memory(ours) if memory else "-"
+def duration(seconds):
+    value, unit = next(
+        (seconds * scale, unit)
+        for scale, unit in [(1, "s"), (1e3, "ms"), (1e6, "µs")]
+        if seconds * scale >= 1 or unit == "µs"
     )
+    return f"{value:.{(value < 100) + (value < 10)}f} {unit}"
 
 
-def print_race_header(title, *sides):
-    print()
-    print_header(title, *sides, "ratio", "our peak")
+def ratio(value):
+    return f"{value:.{(value < 20) + (value < 3)}f}x"
 
 
-def peak_memory(job):
-    """How far the job raises this process's resident memory. Only Linux can restart a peak."""
-    if sys.platform != "linux":
-        return "-"
-
-    def kilobytes(key):
-        return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = kilobytes("VmRSS")
-    job()
-    return f"{max(kilobytes('VmHWM') - before, 0) / 1000:,.0f} MB"
-
-
-def tree(size):
-    return Taxonomy.from_edges([(f"n{n // 8}", f"n{n}") for n in range(1, size)])
-
-
-def training_step(module, h, y, loss=torch.nn.functional.binary_cross_entropy_with_logits):
-    optimizer = torch.optim.SGD(module.parameters(), 1e-3)
-
-    def step():
-        optimizer.zero_grad()
-        h.grad = None
-        loss(module(h), y).backward()
-        optimizer.step()
-
-    return step
-
-
-def _seconds(job):
+def _timed(job):
     _wait_for_gpu()
     start = time.perf_counter()
-    job()
+    result = job()
     _wait_for_gpu()
-    return time.perf_counter() - start
+    return result, time.perf_counter() - start
 
 
 def _wait_for_gpu():
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
+
+
+def _kilobytes(key):
+    return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def _megabytes(kilobytes):
+    return f"{max(kilobytes, 0) * 1024 / 1e6:,.0f} MB"

@@ -13,11 +13,12 @@ import torch
 from torch import distributed
 
 from .._arrays import to_numpy
-from .targets import FEW_LABELS, Labels, present_batches
+from .targets import Labels, present_batches
 
 # Samples are held up to this many entries, since they are far smaller than their pairs.
 _MAX_HELD_ENTRIES = 2**24
 _PAIRS_PER_PART = 2**22
+_CELLS_IN_CACHE = 2**19
 _DENSE_FROM_DENSITY = 0.05
 
 
@@ -53,12 +54,12 @@ def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[Any]:
     if (first := next(batches, None)) is None:
         raise ValueError("There are no samples to count. Was the iterator already used up?")
     batches = chain([first], batches)
-    if first.shape[1] <= FEW_LABELS:
+    if isinstance(first, np.ndarray):
         yield reduce(add, map(_dense_product, batches))
         return
     held: list[sp.csr_array] = []
     earlier, entries = None, 0
-    for present in batches:
+    for present in map(sp.csr_array, batches):
         if entries >= _MAX_HELD_ENTRIES:
             earlier, held, entries = reduce(add, _row_parts(held, earlier)), [], 0
         held.append(present)
@@ -107,7 +108,7 @@ def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Ite
 def _dense_product(present: Any) -> np.ndarray:
     samples, width = present.shape
     counts = np.zeros((width, width), dtype=np.int64)
-    step = max(width, _PAIRS_PER_PART // max(width, 1))  # Far below 2^24, so float32 is exact.
+    step = max(width, _CELLS_IN_CACHE // max(width, 1))  # Far below 2^24, so float32 is exact.
     for start in range(0, samples, step):
         block = to_numpy(present[start : start + step]).astype(np.float32)
         counts += (block.T @ block).astype(np.int64)

@@ -12,8 +12,8 @@ from ..taxonomy import Taxonomy
 
 Labels = Taxonomy | Sequence[str]
 
-FEW_LABELS = 64
-"""Up to this many, a dense product costs less than finding the entries of a sparse one."""
+_FEW_LABELS = 256
+"""Up to this many, a dense matrix's product costs less than finding its entries."""
 _NAMED_SAMPLES_PER_BATCH = 2**16
 
 
@@ -36,7 +36,7 @@ def own_labels(y: Any) -> list[str] | None:
 def present_batches(y: Any, labels: Labels | None) -> Iterator[Any]:
     """Boolean ``[samples, labels]`` matrices of what is present, all of one width.
 
-    They are sparse, but may be dense up to ``FEW_LABELS``.
+    Only those that came dense, with few labels, stay dense.
     """
     taxonomy = None if labels is None else as_taxonomy(labels)
     width, first_row = None if taxonomy is None else len(taxonomy), 0
@@ -54,10 +54,11 @@ def present_batches(y: Any, labels: Labels | None) -> Iterator[Any]:
 def _present(batch: Any, first_row: int) -> Any:
     if not is_sparse(batch):
         batch = to_numpy(batch)
-        if batch.ndim == 2 and batch.shape[1] <= FEW_LABELS:
+        if batch.ndim == 2 and batch.shape[1] <= _FEW_LABELS:
             present = batch == 1
-            if (present | (batch == 0)).all():
-                return present
+            if np.count_nonzero(present) + np.count_nonzero(batch == 0) < batch.size:
+                sparse_targets(batch, first_row=first_row)  # Refuses what is not merely unknown.
+            return present
     matrix = sparse_targets(batch, first_row=first_row)
     matrix.data = matrix.data == 1
     matrix.eliminate_zeros()

@@ -13,8 +13,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from .._messages import quoted
 from ..datasets import LabelledPairs
-from ..text import as_term
-from ..text.pairs import Pair
+from ..text.pairs import Pair, numbered_pairs
 from .classifier import PairClassifier
 from .features import PairFeatures
 from .svm import SharedGramSvm, rbf_gram
@@ -124,8 +123,9 @@ def across(classifier: PairClassifier, train: LabelledPairs, test: LabelledPairs
 
 
 def _term_ids(pairs: Sequence[Pair]) -> np.ndarray:
-    terms = [as_term(name) for pair in pairs for name in pair]
-    return np.unique(terms, return_inverse=True)[1].reshape(-1, 2)
+    """In alphabetical order, so that the folds do not depend on the order of the pairs."""
+    terms, ids = numbered_pairs(pairs)
+    return np.argsort(list(terms)).argsort()[ids]
 
 
 def _shares_no_term(ids: np.ndarray, test_ids: np.ndarray) -> np.ndarray:

@@ -15,21 +15,28 @@ class StoredFormat(NamedTuple):
     name: str
     version: int
 
+    @property
+    def title(self) -> str:
+        return f"torch-onto {self.name}"
+
     def metadata(self, **header: Any) -> dict[str, str]:
         """What to hand to safetensors' ``save_file``."""
-        return {f"torch-onto {self.name}": json.dumps({"version": self.version, **header})}
+        return {self.title: json.dumps({"version": self.version, **header})}
+
+    def check_version(self, found: int, source: StrPath) -> None:
+        if found > self.version:
+            raise ValueError(
+                f"{source} has format version {found}, but this release reads up to "
+                f"{self.version}. Upgrade torch-onto."
+            )
 
     @contextmanager
     def open(self, path: StrPath, framework: str) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Yield the open file and its header."""
         try:
             with safe_open(path, framework) as file:
-                header = json.loads((file.metadata() or {})[f"torch-onto {self.name}"])
-                if header["version"] > self.version:
-                    raise ValueError(
-                        f"{path} has format version {header['version']}, but this release reads "
-                        f"up to {self.version}. Upgrade torch-onto."
-                    )
+                header = json.loads((file.metadata() or {})[self.title])
+                self.check_version(header["version"], path)
                 yield file, header
         except (SafetensorError, KeyError):
             raise ValueError(f"{path} is damaged, or is not a {self.name} file.") from None

@@ -1,8 +1,10 @@
 """WordNet's nouns, read through NLTK."""
 
 import warnings
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from .._extras import require
@@ -18,13 +20,13 @@ class Synset(NamedTuple):
     definition: str
 
 
-def read_wordnet(folder: StrPath | None = None) -> dict[str, Synset]:
+def read_wordnet(folder: StrPath | None = None) -> Mapping[str, Synset]:
     """Every noun synset that is not an instance, by its name.
 
     Args:
         folder: An ``nltk_data`` folder. By default, wherever NLTK looks.
     """
-    return dict(_read(None if folder is None else str(Path(folder).resolve())))
+    return MappingProxyType(_read(None if folder is None else str(Path(folder).resolve())))
 
 
 @lru_cache(maxsize=1)

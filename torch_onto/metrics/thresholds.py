@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import to_csr, to_numpy
+from .._arrays import to_csr
 from ..taxonomy import Taxonomy
-from ..taxonomy.semantics import check_probabilities
+from ..taxonomy.semantics import checked_probabilities
 from .inputs import scores_and_masks
 
 Rule = Callable[[np.ndarray, np.ndarray], int | None]
@@ -52,8 +52,7 @@ class Thresholds:
         if precision is not None and not 0 < precision < 1:
             raise ValueError(f"precision must be above 0 and below 1, but is {precision}.")
         values, present, known = scores_and_masks(scores, y)
-        taxonomy.check_width(values.shape, "scores")
-        check_probabilities(values, "Thresholds.tune")
+        checked_probabilities(taxonomy, values, "Thresholds.tune")
         is_rare = present.sum(0) < max(min_positives, 1)
         rule = _best_f1 if precision is None else partial(_most_at_precision, precision)
         groups = [range(len(taxonomy))] if precision is None else taxonomy.levels[::-1]
@@ -69,7 +68,7 @@ class Thresholds:
             thresholds[common] = list(map(tuned, common))
             if precision is None:  # With few positives among them, the rare follow all labels.
                 pool = rare if present[rare].sum() >= min_positives else group
-                thresholds[rare] = tuned(pool) if present.any() else 0.5
+                thresholds[rare] = tuned(pool) if len(rare) and present.any() else 0.5
                 break
             thresholds[rare] = tuned(rare)
             given = answered[group] | (values[group] >= thresholds[group, None])
@@ -78,9 +77,7 @@ class Thresholds:
 
     def predict(self, scores: Any) -> np.ndarray:
         """Boolean ``[..., labels]``: the labels that reach their thresholds, and all they imply."""
-        values = to_numpy(scores)
-        self.taxonomy.check_width(values.shape, "scores")
-        check_probabilities(values, "predict")
+        values = checked_probabilities(self.taxonomy, scores, "predict")
         chosen = to_csr(values.reshape(-1, len(self.values)) >= self.values).astype(bool)
         return self.taxonomy.implied.up(chosen).toarray().reshape(values.shape)
 

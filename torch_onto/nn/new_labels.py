@@ -62,9 +62,7 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
     if difference.added:
         columns[~stays] = sum(map(_width, parts)) + np.arange(len(difference.added))
         weight, bias = _weights(parts, head.in_channels, like)
-        kept = torch.zeros(len(bias), dtype=torch.bool).index_fill(
-            0, torch.tensor(columns[stays]), 1
-        )
+        kept = torch.from_numpy(np.bincount(columns[stays], minlength=len(bias)) > 0)
         added = LabelLinear(head.in_channels, len(difference.added))
         added.own.weight.copy_(kept.float() @ weight / kept.sum())
         added.bias.fill_(bias[kept].median() - _DOUBT)

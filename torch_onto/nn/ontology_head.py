@@ -177,8 +177,8 @@ class OntologyHead(nn.Module):
     def likeliest(self, probabilities: Tensor) -> Tensor:
         """Each sample's one best answer, as a column: the label likeliest to be its last."""
         parents, children = torch.as_tensor(self.taxonomy.edge_index, device=probabilities.device)
-        below = probabilities.index_select(-1, children)
-        return probabilities.index_add(-1, parents, below, alpha=-1).argmax(-1)
+        below = probabilities.gather(-1, children.expand(*probabilities.shape[:-1], -1))
+        return probabilities.scatter_add(-1, parents.expand_as(below), -below).argmax(-1)
 
     def _new_likelihood(self) -> MultiLabel | SingleLabel:
         weights, count = self.level_weights, len(self.level_sizes)

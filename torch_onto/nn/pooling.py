@@ -174,7 +174,8 @@ def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) ->
     inputs = torch.cat([log_p, log_not_p()], -1) if mixture.uses_siblings else log_p
     columns = inputs.reshape(-1, inputs.size(-1)).T
     mixed = sparse_product(columns, *mixture.matrix).T.reshape(log_p.shape)
-    return mixed.contiguous() + mixture.offset
+    # Later steps are several times slower on two sides that lie differently in memory.
+    return (mixed.contiguous() if log_p.stride(-1) == 1 else mixed) + mixture.offset
 
 
 def _past_newer_parents(edges: sp.csr_array, added_in: np.ndarray, counts: np.ndarray) -> Any:

@@ -82,11 +82,7 @@ def read_labels(
         opinion, opinion_firsts = _numbered(sample.tolist(), table.text(layout.annotator))
 
     marks = _row_marks(layout, lookup)
-    if loosely(first := table.cells[-1, 0]).rstrip(":") in _SUMS and not marks[[-1]].nnz:
-        raise ValueError(
-            f'{table.place(len(table) - 1)}: "{first}" has no label, and looks like a row of sums. '
-            "Delete the row, or give the sample another id."
-        )
+    _refuse_row_of_sums(table, marks)
     if len(opinion_firsts) < len(table):
         marks = signed_targets(*(_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0)))
     opinions = taxonomy.complete(marks, partial=partial)
@@ -126,6 +122,14 @@ def _read_folders(
     marks = from_columns([by_folder[file.parent] for file in files], len(lookup.labels))
     targets = lookup.taxonomy.complete(marks, partial=partial)
     return SampleLabels(lookup.taxonomy, [file.as_posix() for file in files], targets)
+
+
+def _refuse_row_of_sums(table: Table, marks: sp.csr_array) -> None:
+    if loosely(first := table.cells[-1, 0]).rstrip(":") in _SUMS and not marks[[-1]].nnz:
+        raise ValueError(
+            f'{table.place(len(table) - 1)}: "{first}" has no label, and looks like a row of sums. '
+            "Delete the row, or give the sample another id."
+        )
 
 
 def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:

@@ -133,13 +133,11 @@ class Semantics(Structure):
         ``scores`` is ``[samples, labels]``, or ``[labels]`` for one flat list. ``threshold`` is
         one number, or one for each label. A label that another implies is not listed.
         """
-        values = to_numpy(scores)
-        self.check_width(values.shape, "scores")
+        values = checked_probabilities(self, scores, "decode")
         if values.ndim != 2:
             if values.ndim == 1:
                 return self.decode(values[None], threshold=threshold)[0]
             return [self.decode(part, threshold=threshold) for part in values]
-        check_probabilities(values, "decode")
         if not isinstance(threshold, float) and np.ndim(threshold):
             threshold = to_numpy(threshold)
             self.check_width(threshold.shape, "threshold")
@@ -182,9 +180,12 @@ class Semantics(Structure):
         return Closure(dominators(self.parent_matrix, self.depths), self.depths)
 
 
-def check_probabilities(values: np.ndarray, taker: str) -> None:
+def checked_probabilities(taxonomy: Structure, scores: Any, taker: str) -> np.ndarray:
+    values = to_numpy(scores)
+    taxonomy.check_width(values.shape, "scores")
     if values.size and not (values.min() >= 0 and values.max() <= 1):
         raise ValueError(
             f"{taker} takes probabilities, but the scores run from {values.min():g} to "
             f"{values.max():g}. For logits, apply head.probabilities or a sigmoid first."
         )
+    return values

@@ -39,8 +39,9 @@ def over_batches(
     bfloat16 has so few values that it would tie scores, and ties lower ranking metrics.
     """
     device = next(model.parameters()).device
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()
+    training = [module for module in model.modules() if module.training]
+    if training:
+        model.eval()
     batches = loader(data, batch_size or getattr(data, "batch_size", 32))
     try:
         outputs = [
@@ -48,6 +49,6 @@ def over_batches(
             for batch in tqdm(batches, "batches", leave=False, delay=_QUIET_SECONDS, disable=None)
         ]
     finally:
-        for module, training in modes:
-            module.training = training
+        for module in training:
+            module.training = True
     return [torch.cat(parts) for parts in zip(*outputs, strict=True)]

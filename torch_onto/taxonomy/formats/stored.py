@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ...io.stored import StoredFormat
 from .parts import Parts
 
-FORMAT, VERSION = "torch-onto taxonomy", 1
+FORMAT = StoredFormat("taxonomy", version=1)
 
 
 def stored_document(parts: Parts) -> dict[str, Any]:
@@ -16,24 +17,20 @@ def stored_document(parts: Parts) -> dict[str, Any]:
         for label, name in zip(parts.labels, parts.names or parts.labels, strict=True)
     ]
     return {
-        "format": FORMAT,
-        "version": VERSION,
+        "format": FORMAT.title,
+        "version": FORMAT.version,
         "multi_parent": parts.multi_parent,
         "labels": labels,
     }
 
 
 def is_stored(document: Any) -> bool:
-    return isinstance(document, dict) and document.get("format") == FORMAT
+    return isinstance(document, dict) and document.get("format") == FORMAT.title
 
 
 def stored_parts(document: dict[str, Any]) -> Parts:
     try:
-        if int(document["version"]) > VERSION:
-            raise ValueError(
-                f"This is format version {document['version']}, but this release reads up to "
-                f"{VERSION}. Upgrade torch-onto."
-            )
+        FORMAT.check_version(int(document["version"]), "It")
         records = document["labels"]
         edges = [(parent, each["id"]) for each in records for parent in each.get("parents") or ()]
         names = [each.get("name", each["id"]) for each in records]
