@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,10 @@ class AmbiguousNumberError(ValueError):
         self.position = position
 
 
-def spreadsheet_numbers(cells: list[str]) -> np.ndarray:
+def spreadsheet_numbers(cells: Any) -> np.ndarray:
     """The cells' values, with NaN for what is no number. Together they settle the decimal mark."""
     with suppress(ValueError):
-        return np.fromiter(map(float, cells), float, len(cells))
+        return np.asarray(cells, dtype=object).astype(float)
     cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
     if not any("," in cell for cell in cells):
         return np.fromiter(map(_number, cells), float, len(cells))

@@ -109,9 +109,9 @@ class Table:
         valid: Callable[[np.ndarray], np.ndarray] = np.isfinite,
     ) -> np.ndarray:
         """Columns as a ``[rows, columns]`` array whose cells all pass ``valid``."""
-        cells = np.stack([self.column(column) for column in columns], axis=1)
+        cells = self.columns(columns)
         try:
-            values = spreadsheet_numbers(cells.ravel().tolist()).reshape(cells.shape)
+            values = spreadsheet_numbers(cells.ravel()).reshape(cells.shape)
         except AmbiguousNumberError as error:
             row, index = divmod(error.position, len(columns))
             raise ValueError(
@@ -129,6 +129,9 @@ class Table:
 
     def column(self, column: str) -> np.ndarray:
         return self.cells[:, self.position(column)]
+
+    def columns(self, columns: Sequence[str]) -> np.ndarray:
+        return self.cells.take(list(map(self.position, columns)), axis=1)
 
     def heading(self, column: str) -> str:
         """A column's name as the header spells it."""

@@ -8,6 +8,7 @@ from .._arrays import UNKNOWN
 from .._messages import errors_at
 from ..io import StrPath, Table, read_text
 from ..io.arff import Arff
+from ..io.collection import paused_collection
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.arff import arff_parts
 from .features import feature_values
@@ -23,6 +24,7 @@ class ArffSamples(NamedTuple):
     feature_names: list[str]
 
 
+@paused_collection()
 def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
     """Read features and targets. Pass one split's ``taxonomy`` to give the others its columns."""
     arff = Arff(read_text(path), path)

@@ -154,7 +154,7 @@ def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:
 
 def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.csr_array:
     """The labels that these columns name: plain lists at once, and each other kind of row once."""
-    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    cells = table.columns(headings)
     columns, ptr = lookup.plain_columns(cells.ravel().tolist())
     ptr = ptr[:: len(headings)]
     is_plain = np.minimum.reduceat(columns, ptr[:-1]) >= 0
@@ -175,7 +175,7 @@ def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.cs
 
 
 def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = None) -> np.ndarray:
-    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    cells = table.columns(headings)
     meanings = {cell: MARKS.get(cell.casefold()) for cell in set(cells.ravel().tolist())}
     if wrong := [cell for cell, meaning in meanings.items() if meaning is None]:
         row, column = np.argwhere(np.isin(cells, wrong))[0]
@@ -191,7 +191,7 @@ def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = N
 
 def _times(table: Table, headings: list[str]) -> np.ndarray:
     """Starts and ends in seconds. A row without either, as for a silent file, spans all of it."""
-    cells = np.stack([table.column(heading) for heading in headings], axis=1)
+    cells = table.columns(headings)
     is_blank = (cells == "").all(1, keepdims=True)
     in_seconds = replace(table, header=headings, cells=np.frompyfunc(_from_clock, 1, 1)(cells))
     times = in_seconds.numbers(

@@ -56,7 +56,7 @@ def _row_for_each_annotator(table: Table, lookup: Lookup) -> Table:
     ]
     if len(own) < 2:
         return table
-    votes = np.stack([table.column(heading) for heading in own], axis=1)
+    votes = table.columns(own)
     rows, columns = np.nonzero((votes != "") | (votes == "").all(1, keepdims=True))
     kept = [i for i, heading in enumerate(table.header) if heading not in own]
     cells = np.column_stack(
