@@ -1,5 +1,6 @@
-"""Label files, label features and thresholds, on synthetic inputs, against the usual few lines."""
+"""Label files, label features and thresholds, against the usual lines. Usage: labels.py [DATA]."""
 
+import gzip
 import itertools
 import string
 import tempfile
@@ -10,12 +11,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from gensim.models import KeyedVectors
-from inputs import tree
+from inputs import data_folder, tree
 from sklearn.metrics import precision_recall_curve
 from sklearn.preprocessing import MultiLabelBinarizer
 from timing import race, race_header
 
-from torch_onto import Thresholds, label_features, read_labels
+from torch_onto import Thresholds, label_features, read_arff, read_labels
 
 
 def reading(path, rng):
@@ -34,6 +35,29 @@ def reading(path, rng):
         pd.Series(cells, name="labels").add_prefix("s").to_csv(path, index_label="id")
         assert (read_labels(path, tax).targets != peer()).nnz == 0
         race(f"{rows:,}", partial(read_labels, path, tax), peer)
+
+
+def arff(folder):
+    """The peer is told where the data starts, and that each label is its own path."""
+
+    def peer(path, header_lines):
+        table = pd.read_csv(path, skiprows=header_lines, header=None, na_values="?")
+        paths = [cell.split("@") for cell in table.pop(table.columns[-1])]
+        above = (
+            {a for p in own for a in itertools.accumulate(p.split("/"), "{}/{}".format)}
+            for own in paths
+        )
+        return table.to_numpy(np.float32), MultiLabelBinarizer().fit_transform(above)
+
+    def agree(own, other):
+        np.testing.assert_allclose(own.x, other[0], rtol=1e-6)
+        np.testing.assert_array_equal(own.y.sum(1), other[1].sum(1))
+
+    race_header("an ARFF file", "read_arff", "pandas and scikit-learn")
+    for name in ("cellcycle_FUN.valid", "Diatoms_train", "ImCLEF07A_Train"):
+        text = gzip.decompress((path := folder / f"{name}.arff.gz").read_bytes()).decode().lower()
+        lines = text[: text.index("@data")].count("\n") + 1
+        race(name, partial(read_arff, path), partial(peer, path, lines), agree=agree)
 
 
 def features(path, rng):
@@ -74,5 +98,6 @@ if __name__ == "__main__":
     generator = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         reading(Path(folder, "labels.csv"), generator)
+        arff(data_folder() / "hmc")
         features(f"{folder}/vectors.txt", generator)
     thresholds(generator)

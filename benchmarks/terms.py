@@ -14,6 +14,7 @@ import fasttext
 import numpy as np
 import spacy
 import torch
+import torch.nn.functional as F
 from joblib import Parallel, delayed
 from sklearn.svm import SVC
 from timing import Python, duration, print_header, print_row, race, race_header, ratio, run_once
@@ -38,14 +39,35 @@ def trained(triples, **options):
     return embedding
 
 
+def tensors(triples):
+    return [torch.from_numpy(ids).long() for ids in (triples.hyponym, triples.context, triples.ptr)]
+
+
 @torch.no_grad()
 def accuracy(embedding, triples):
     """The share of triples whose hypernym is the likeliest."""
-    h = embedding.hidden(
-        *(torch.from_numpy(a).long() for a in (triples.hyponym, triples.context, triples.ptr))
-    )
+    h = embedding.hidden(*tensors(triples))
     best = torch.cat([embedding.log_probabilities(part).argmax(1) for part in h.split(4096)])
     return np.mean(embedding.is_hypernym.nonzero()[best, 0].numpy() == triples.hypernym)
+
+
+def hidden_layer(triples):
+    """Equation 1 as a module, forward and backward, against PyTorch's own sparse lookups."""
+    embedding = DynamicWeightingEmbedding(len(triples.vocabulary), 100, sparse=True)
+
+    def plain(hyponym, context, ptr):
+        own = F.embedding(hyponym, embedding.weight, sparse=True)
+        around = F.embedding_bag(context, embedding.weight, ptr[:-1], sparse=True)
+        return torch.where(ptr.diff()[:, None] > 0, (own + around) / 2, own)
+
+    def step(hidden, batch):
+        h = hidden(*tensors(batch))
+        return h, torch.autograd.grad(h.square().sum(), embedding.weight)[0].coalesce().values()
+
+    race_header("hidden, triples", "DynamicWeightingEmbedding", "embedding_bag")
+    for size in (1, 1024, 10_240):
+        jobs = (partial(step, hidden, triples[:size]) for hidden in (embedding.hidden, plain))
+        race(f"{size:,}", *jobs, agree=partial(torch.testing.assert_close, atol=1e-4, rtol=1e-3))
 
 
 def against_fasttext(train, test, folder):
@@ -59,7 +81,7 @@ def against_fasttext(train, test, folder):
     ours = [timed(trained, train, epochs=epochs) for epochs in (1, 2, 3, 5)]
     ours = [run._replace(result=accuracy(run.result, test)) for run in ours]
     print_header(
-        "fastText's settings",
+        f"fastText's settings, {len(train):,} triples",
         "its accuracy",
         "its time",
         "our accuracy",
@@ -82,7 +104,7 @@ def against_fasttext(train, test, folder):
         own = next((run for run in ours if run.result >= theirs), ours[-1])
         gain = ratio(seconds / own.seconds) if own.result >= theirs else "not reached"
         cells = f"{theirs:.3f}", duration(seconds), f"{own.result:.3f}", duration(own.seconds)
-        print_row(f"{epochs} epochs at {lr}", *cells, gain, own.peak)
+        print_row(f"epoch={epochs}, lr={lr}", *cells, gain, own.peak)
 
 
 def against_full_softmax(train, test, entailment):
@@ -189,8 +211,10 @@ def main(path, data=Path("../shared/data")):
         LabelledPairs(entailment.pairs[::20], entailment.y[::20]),
         "concept",
     )
+    hidden_layer(train)
     with tempfile.TemporaryDirectory() as folder:
-        against_fasttext(train, test, Path(folder))
+        for part in (train[:100_000], train):
+            against_fasttext(part, test, Path(folder))
         against_full_softmax(train, test, entailment)
         papers_size(path)
         leave_out(
