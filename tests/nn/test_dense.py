@@ -27,6 +27,8 @@ def test_values_and_two_derivatives_are_pytorchs(batch, stride, has_bias):
         first = torch.autograd.grad(y.sin().sum(), parts, create_graph=True)
         return y, plain, torch.autograd.grad(sum(g.square().mean() for g in first), parts)
 
+    with torch.no_grad():
+        assert_close(dense.linear(*parts), F.linear(*parts))
     assert "Product" in dense.linear(*parts).grad_fn.name()
     assert_close(results(dense.linear), results(F.linear), rtol=1e-3, atol=1e-2)
 

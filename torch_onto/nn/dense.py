@@ -16,15 +16,17 @@ _HAS_FASTER_KERNEL = (
     and hasattr(torch.cpu, "get_capabilities")
     and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 )
-_LEAST_PRODUCTS = 2**22
-"""Below this, the call costs more than the kernel saves."""
+_LEAST_PRODUCTS = 2**21
+"""Below this, or twice this with gradients, the call costs more than the kernel saves."""
 _LONG = 512
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if _HAS_FASTER_KERNEL and _suits_kernel(x, weight):
-        return _Product.apply(x, weight, bias)
-    return F.linear(x, weight, bias)
+    if not (_HAS_FASTER_KERNEL and _suits_kernel(x, weight)):
+        return F.linear(x, weight, bias)
+    return (
+        _Product.apply(x, weight, bias) if torch.is_grad_enabled() else _multiply(x, weight, bias)
+    )
 
 
 class Linear(nn.Linear):
@@ -41,7 +43,7 @@ def _suits_kernel(x: Tensor, weight: Tensor) -> bool:
         type(x) in (Tensor, nn.Parameter)
         and type(weight) in (Tensor, nn.Parameter)
         and is_plain_cpu(x)
-        and x.numel() * len(weight) >= _LEAST_PRODUCTS
+        and x.numel() * len(weight) >= _LEAST_PRODUCTS * (1 + torch.is_grad_enabled())
         and x.dim() > 1
         and x.size(-1) == weight.size(1)
         and x.dtype == weight.dtype == torch.float32
@@ -55,7 +57,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return _multiply(x, weight, None if bias is None else bias.contiguous())
+        return _multiply(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -81,4 +83,5 @@ def _weight_gradient(x: Tensor, grad: Tensor) -> Tensor:
 def _multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not weight.T.is_contiguous():  # With other strides, oneDNN falls back to a plain loop.
         weight = weight.contiguous()
+    bias = None if bias is None else bias.contiguous()
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
