@@ -5,6 +5,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 from inputs import tree
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import ConfusionMatrixDisplay, PrecisionRecallDisplay
@@ -31,7 +32,7 @@ def compare(name, ours, peer, agree):
     def same(*figures):
         return agree(*(figure.axes for figure in figures))
 
-    race(name, partial(drawn, ours), partial(drawn, other), agree=same, budget=0, rounds=2)
+    race(name, partial(drawn, ours), partial(drawn, other), agree=same, budget=0, rounds=5)
 
 
 def same_cells(own, other):
@@ -41,8 +42,8 @@ def same_cells(own, other):
 
 
 def same_points(own, other):
-    counts = [max(len(part.get_offsets()) for part in axes[0].collections) for axes in (own, other)]
-    return counts[0] == counts[1]
+    [ours], [theirs] = (axes[0].findobj(PathCollection) for axes in (own, other))
+    return len(ours.get_offsets()) == len(theirs.get_offsets())
 
 
 def curves(tax, scores, y):

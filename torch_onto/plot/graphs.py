@@ -4,6 +4,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
@@ -13,6 +14,8 @@ from .style import Outline, new_figure, plain
 
 MOST_LABELS = 700
 _MOST_ROWS, _MOST_NAMED, _MOST_ARROWS = 60, 60, 150
+_ARROW_HEADS: Any = {"angles": "xy", "units": "inches", "scale": 11, "width": 0.008, "pivot": "tip"}
+_ARROW_HEADS |= {"headwidth": 8, "headlength": 11, "headaxislength": 10}
 
 
 def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
@@ -96,9 +99,7 @@ def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
     )
     points = nx.rescale_layout(np.array([places[node] for node in network]))
     colours = ["C0"] if taxonomy is None else Outline.of(taxonomy).colours[shown]
-    arrows = network.number_of_edges() <= _MOST_ARROWS
-    style = {"edge_color": "grey", "width": 0.6 if arrows else 0.2, "alpha": 0.6, "node_size": 90}
-    nx.draw_networkx_edges(network, dict(enumerate(points)), ax=axes, arrows=arrows, **style)
+    _draw_edges(axes, *points[np.array(network.edges).T])
     axes.scatter(
         points[:, 0], points[:, 1], c=colours, s=12 + 110 * degrees[shown] / degrees.max(), zorder=2
     )
@@ -109,6 +110,18 @@ def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
             axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", size=8)
             named.append(point)
     return figure
+
+
+def _draw_edges(axes: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Each kind is one collection, since a patch for each arrow takes milliseconds."""
+    is_few = len(starts) <= _MOST_ARROWS
+    style: Any = {"color": "grey", "alpha": 0.6, "zorder": 1}
+    axes.add_collection(
+        LineCollection(list(zip(starts, ends, strict=True)), lw=0.6 if is_few else 0.2, **style)
+    )
+    if is_few:
+        directions = (ends - starts) / np.hypot(*(ends - starts).T).clip(1e-9)[:, None]
+        axes.quiver(*(0.25 * starts + 0.75 * ends).T, *directions.T, **_ARROW_HEADS, **style)
 
 
 def _largest_branches(taxonomy: Taxonomy) -> Taxonomy:
