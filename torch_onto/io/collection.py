@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def paused_collection() -> Iterator[None]:
-    """A list for each row of a file sets off sweeps of the whole heap, which find no garbage."""
+    """A container for each row or term sets off sweeps of the whole heap, which find no garbage."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

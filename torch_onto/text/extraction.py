@@ -9,6 +9,7 @@ from typing import NamedTuple
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ..io import StrPath
+from ..io.collection import paused_collection
 from .corpus import Corpus
 from .matching import Match, TermMatcher
 from .pairs import Pair, numbered_pairs
@@ -63,10 +64,11 @@ class MentionFinder:
         self.matcher = TermMatcher(terms)
 
     @classmethod
+    @paused_collection()
     def of_pairs(cls, pairs: Iterable[Pair], tagger: str | None) -> "MentionFinder":
         ids, edges = numbered_pairs(pairs)
         hypernyms: list[set[int]] = [set() for _ in ids]
-        for hypernym, hyponym in edges.tolist():
+        for hypernym, hyponym in zip(*edges.T.tolist(), strict=True):
             hypernyms[hyponym].add(hypernym)
         return cls(list(ids), hypernyms, tagger)
 

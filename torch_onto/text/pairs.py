@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -86,7 +87,10 @@ def label_term(name: str) -> str:
 
 def checked_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     """Pairs from a list, an array or a data frame, as tuples of two strings."""
-    rows = pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs
+    rows = list(pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs)
+    are_pairs = set(map(type, rows)) == {tuple} and set(map(len, rows)) == {2}
+    if are_pairs and set(map(type, chain.from_iterable(rows))) == {str}:
+        return rows
     checked = []
     for position, pair in enumerate(rows):
         match pair.tolist() if isinstance(pair, np.ndarray) else pair:
@@ -104,7 +108,7 @@ def numbered_pairs(pairs: Iterable[Pair]) -> tuple[dict[str, int], np.ndarray]:
     """A number for each term, and the pairs as ``[pairs, 2]`` of those numbers."""
     ids: dict[str, int] = {}
     number = cache(lambda name: ids.setdefault(as_term(name), len(ids)))
-    ends = [number(name) for pair in checked_pairs(pairs) for name in pair]
+    ends = list(map(number, chain.from_iterable(checked_pairs(pairs))))
     if not ends:
         raise ValueError("There are no pairs. Give at least one (hypernym, hyponym).")
     return ids, np.array(ends).reshape(-1, 2)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container
+from functools import cache
 
 # Hyphens and underscores part words as spaces do, so "ice-cream" is "ice cream". Other marks are
 # tokens, so that no term matches across a comma.
@@ -69,22 +70,29 @@ def term_key(name: str, vectors: Container[str]) -> str | None:
 
 def plurals(term: str) -> list[str]:
     """What the plural of an English term may be. Some are not words, and so match nothing."""
-    return _inflected(term, _ENDINGS)
+    return _inflected(term, to_plural=True)
 
 
 def singulars(term: str) -> list[str]:
     """What the singular may be, if the term is a plural."""
     if term.endswith(("ss", "ics", "news")):
         return []
-    return _inflected(term, [(plural, singular) for singular, plural in _ENDINGS])
+    return _inflected(term, to_plural=False)
 
 
-def _inflected(term: str, endings: list[tuple[str, str]]) -> list[str]:
+@cache
+def _endings_after(letter: str, to_plural: bool) -> list[tuple[str, str]]:
+    """The few changes of ending that may suit a word with this last letter."""
+    changes = _ENDINGS if to_plural else [(plural, singular) for singular, plural in _ENDINGS]
+    return [(old, new) for old, new in changes if old[-1:] in ("", letter)]
+
+
+def _inflected(term: str, *, to_plural: bool) -> list[str]:
     head, of, rest = term.partition(" of ")  # "birds of prey"
     word = head.rpartition(" ")[2]
     return [
         f"{head.removesuffix(old)}{new}{of}{rest}"
-        for old, new in endings
+        for old, new in _endings_after(word[-1:], to_plural)
         if word.endswith(old)
         and (len(word) + min(len(new) - len(old), 0) >= _SHORTEST_SINGULAR or "oxen" in (old, new))
     ]
