@@ -61,7 +61,7 @@ def fitting(name, train, test):
         target = f1(peer())
         epochs = next((epochs for epochs in EPOCHS if quick(epochs)[1] >= target), EPOCHS[-1])
         job, score = quick(epochs)
-        title = f"{name}: for each {each} (F1 {target:.3f}), {epochs} epochs (F1 {score:.3f})"
+        title = f"{name}: for each {each} (F1 {target:.3f}), epochs={epochs} (F1 {score:.3f})"
         race(title, job, peer, budget=3, rounds=1 if len(train.x) > 10_000 else 3)
 
 
