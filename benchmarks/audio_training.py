@@ -72,7 +72,11 @@ def precisions(train, taxonomy):
         own = [(conv, x.requires_grad_(), conv(x).detach()) for conv, x in own]
         return lambda: [torch.autograd.grad(c(x), (x, c.weight), grad)[1] for c, x, grad in own]
 
-    race("one step's convolutions alone", *map(convolutions, (torch.bfloat16, torch.float32)))
+    def same_gradients(*sides):
+        return all((a - b).norm() < 0.05 * b.norm() for a, b in zip(*sides, strict=True))
+
+    jobs = map(convolutions, (torch.bfloat16, torch.float32))
+    race("one step's convolutions alone", *jobs, agree=same_gradients)
 
 
 def one_epoch(train, taxonomy):

@@ -3,18 +3,17 @@
 The targets are synthetic: 8 draws for each sample, from labels with Zipf frequencies.
 """
 
-import multiprocessing
-import resource
 import sys
 import time
 
 import numpy as np
 import scipy.sparse as sp
-from timing import print_header, print_row, race, race_header
+from timing import Python, duration, print_header, print_row, race, race_header, run_once
 
 from torch_onto import LabelGraph
 
 DRAWS = 8
+LARGE = {"Zipf": (1.0, False), "Zipf, in batches": (1.0, True), "uniform": (0.0, False)}
 
 
 def targets(samples, labels, exponent=1.0, seed=0):
@@ -37,15 +36,13 @@ def dense_equations(y, tau=0.2, p=0.2):
     return scale[:, None] * matrix * scale
 
 
-def build_large(name, exponent, streamed):
+def build_large(name):
+    exponent, streamed = LARGE[name]
     y = targets(1_000_000, 100_000, exponent)
     batches = (y[start : start + 1000] for start in range(0, y.shape[0], 1000))
     start = time.perf_counter()
     graph = LabelGraph.from_cooccurrence(batches if streamed else y)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    print_row(name, f"{graph.num_edges:,}", f"{seconds:.1f} s", f"{gigabytes:.2f} GB")
+    print(graph.num_edges, time.perf_counter() - start)
 
 
 def against_dense(samples, labels):
@@ -57,17 +54,17 @@ def against_dense(samples, labels):
 
 def main():
     print_header("1,000,000 x 100,000", "edges", "time", "peak of the whole process")
-    for case in [("Zipf", 1.0, False), ("Zipf, in batches", 1.0, True), ("uniform", 0.0, False)]:
-        # Each in a new process, because a peak never falls.
-        process = multiprocessing.get_context("spawn").Process(target=build_large, args=case)
-        process.start()
-        process.join()
-        if process.exitcode:
-            sys.exit(process.exitcode)
+    for name in LARGE:
+        printed, _, peak = run_once(Python(__file__, "--large", name))
+        edges, seconds = printed.split()
+        print_row(name, f"{int(edges):,}", duration(float(seconds)), peak)
     race_header("dense samples x labels", "LabelGraph", "dense NumPy")
     for size in [(2351, 23), (80_000, 80), (20_000, 527), (10_000, 4125)]:
         against_dense(*size)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["--large"]:
+        build_large(sys.argv[2])
+    else:
+        main()

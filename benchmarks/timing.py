@@ -71,8 +71,8 @@ def median_seconds(jobs, *, budget=1.5, rounds=3):
 def race(name, ours, *peers, agree=None, once=False, **options):
     """One row: our time, each peer's, the ratio to the fastest peer, and our peak memory.
 
-    ``agree(ours, *peers)`` checks the results of a first run. With ``once``, for long jobs, that is
-    also the timed one.
+    ``agree(ours, *peers)`` checks the results of a first run, and raises or returns False. With
+    ``once``, for long jobs, that run is also the timed one.
     """
     runs = list(map(run_once, (ours, *peers)))
     if agree is not None and agree(*(run.result for run in runs)) in (False,):

@@ -24,9 +24,8 @@ _LONG = 512
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not (_HAS_FASTER_KERNEL and _suits_kernel(x, weight)):
         return F.linear(x, weight, bias)
-    return (
-        _Product.apply(x, weight, bias) if torch.is_grad_enabled() else _multiply(x, weight, bias)
-    )
+    multiply = _Product.apply if torch.is_grad_enabled() else _multiply
+    return multiply(x, weight, bias)
 
 
 class Linear(nn.Linear):

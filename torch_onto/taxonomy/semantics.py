@@ -90,25 +90,19 @@ class Semantics(Structure):
 
     def columns_of(self, samples: Samples) -> Columns:
         """The columns of each sample's labels."""
-        labels: list[Any] = []
-        ptr: Any = [0]
-        if type(samples) is list and set(map(type, samples)) == {str}:
-            labels, ptr, samples = samples, np.arange(len(samples) + 1), ()
+        labels, ptr = _flattened(samples)
         try:
-            for sample in samples:
-                labels.extend((sample,) if isinstance(sample, str) else sample)
-                ptr.append(len(labels))
-        except TypeError as error:
-            raise ValueError(f"Sample {len(ptr) - 1}: {error}") from None
-        try:
-            return Columns(self.indices(labels), np.asarray(ptr))
+            return Columns(self.indices(labels), ptr)
         except (TypeError, ValueError):
-            for number, (start, stop) in enumerate(pairwise(ptr)):
-                try:
-                    self.indices(labels[start:stop])
-                except (TypeError, ValueError) as error:
-                    raise ValueError(f"Sample {number}: {error}") from None
+            self._refuse_first_fault(labels, ptr)
             raise
+
+    def _refuse_first_fault(self, labels: list[str], ptr: np.ndarray) -> None:
+        for number, (start, stop) in enumerate(pairwise(ptr)):
+            try:
+                self.indices(labels[start:stop])
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"Sample {number}: {error}") from None
 
     def coherent(self, scores: Any) -> Any:
         """Raise each label's score to the highest among its descendants.
@@ -134,16 +128,18 @@ class Semantics(Structure):
         one number, or one for each label. A label that another implies is not listed.
         """
         values = checked_probabilities(self, scores, "decode")
-        if values.ndim != 2:
-            if values.ndim == 1:
-                return self.decode(values[None], threshold=threshold)[0]
+        if values.ndim > 2:
             return [self.decode(part, threshold=threshold) for part in values]
         if not isinstance(threshold, float) and np.ndim(threshold):
             threshold = to_numpy(threshold)
             self.check_width(threshold.shape, "threshold")
-        columns, ptr = self.implied.lowest_columns(values >= threshold)
+        is_flat = values.ndim == 1
+        columns, ptr = self.implied.lowest_columns(
+            (values[None] if is_flat else values) >= threshold
+        )
         found = self._labels_at(columns)
-        return [found[start:stop] for start, stop in pairwise(ptr)]
+        rows = [found[start:stop] for start, stop in pairwise(ptr)]
+        return rows[0] if is_flat else rows
 
     def outcomes(self) -> sp.csr_array:
         """Boolean ``[outcomes, labels]``: each set of labels that a single-label sample can have.
@@ -178,6 +174,21 @@ class Semantics(Structure):
         if self.multi_parent == "all" or np.diff(self.parent_matrix.indptr).max() <= 1:
             return self.possible
         return Closure(dominators(self.parent_matrix, self.depths), self.depths)
+
+
+def _flattened(samples: Samples) -> tuple[list[str], np.ndarray]:
+    """All the samples' labels, and where each sample's start."""
+    if type(samples) is list and set(map(type, samples)) == {str}:
+        return samples, np.arange(len(samples) + 1)
+    labels: list[str] = []
+    ptr = [0]
+    try:
+        for sample in samples:
+            labels.extend((sample,) if isinstance(sample, str) else sample)
+            ptr.append(len(labels))
+    except TypeError as error:
+        raise ValueError(f"Sample {len(ptr) - 1}: {error}") from None
+    return labels, np.array(ptr)
 
 
 def checked_probabilities(taxonomy: Structure, scores: Any, taker: str) -> np.ndarray:

@@ -39,7 +39,7 @@ def read_parts(path: StrPath, options: Options) -> Parts:
 
 def _warn_of_twins(labels: list[str], path: StrPath) -> None:
     loose = loosely_each(labels)
-    if loose is not labels and (twins := set(repeated(loose))):
+    if loose != labels and (twins := set(repeated(loose))):
         alike = sorted((label for label in labels if loosely(label) in twins), key=loosely)
         warnings.warn(
             f"{path}: {quoted(alike)} differ only in letter case or spelling, and are read as "
