@@ -1,11 +1,14 @@
-PYTHON ?= python3
+# uv finds or downloads the Python of .python-version. Where it is absent, it comes from PyPI.
+UV := $(or $(shell command -v uv),build/uv/bin/uv)
 DATA ?= ../shared/data
 TRIPLES ?= runs/bench/triples.safetensors
 BENCHMARKS ?= default_head head estimator audio audio_training command deploying taxonomy \
 	taxonomy_files labels graph metrics pictures
 BIN := .venv/bin
+# Without bytecode, importing PyTorch takes several times as long.
+INSTALL := $(UV) pip install --compile-bytecode --python
 
-.PHONY: demo test docs test-lowest test-package bench
+.PHONY: demo test docs test-gensim test-package bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/d19t5.py
@@ -21,16 +24,11 @@ test: .venv/.installed-dev .venv/.tagger
 docs: .venv/.installed-dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
-# The tests, with each dependency at the lowest version that pyproject.toml allows. Those
-# versions call each other in deprecated ways.
-test-lowest:
-	$(PYTHON) -m venv --clear build/lowest
-	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/lowest/pins
-	build/lowest/bin/python -m pip install --constraint build/lowest/pins -e ".[dev]"
-	build/lowest/bin/pytest -W ignore::DeprecationWarning
+test-gensim: build/gensim/.installed
+	build/gensim/bin/pytest -m gensim
 
-test-package:
-	PYTHON=$(PYTHON) .ci/package
+test-package: | $(UV)
+	UV=$(abspath $(UV)) .ci/package
 
 bench: .venv/.installed-bench .venv/.tagger
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
@@ -38,19 +36,29 @@ bench: .venv/.installed-bench .venv/.tagger
 		--out $(dir $(TRIPLES)) --tables 6
 	$(BIN)/python benchmarks/terms.py $(TRIPLES) $(DATA)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# From outside the checkout, where .python-version does not hide the Python that pyenv has.
+build/uv/bin/uv:
+	cd / && python3 -m venv "$(CURDIR)/build/uv"
+	build/uv/bin/python -m pip install --quiet uv
 
-.venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e .
+.venv/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --seed --clear .venv
+
+.venv/.installed: pyproject.toml .venv/pyvenv.cfg
+	$(INSTALL) .venv -e .
 	touch $@
 
-.venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[$*]"
+.venv/.installed-%: pyproject.toml .venv/pyvenv.cfg
+	$(INSTALL) .venv -e ".[$*]"
 	touch $@ .venv/.installed
 
+build/gensim/.installed: pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear --python 3.13 build/gensim
+	$(INSTALL) build/gensim -e ".[dev]"
+	touch $@
+
 # spaCy's English model is not on PyPI. It comes from conda-forge, or else from spaCy's releases.
-.venv/.tagger: | $(BIN)/python
+.venv/.tagger: .venv/pyvenv.cfg
 ifneq ($(shell command -v micromamba),)
 	micromamba create -y -p $(CURDIR)/.venv/tagger -c conda-forge --no-deps spacy-model-en_core_web_sm
 	dirname "$$(find $(CURDIR)/.venv/tagger -type d -name en_core_web_sm | head -n 1)" \

@@ -14,6 +14,7 @@ import json
 import sys
 import time
 from functools import cache, partial
+from importlib.util import find_spec
 from itertools import permutations
 from pathlib import Path
 
@@ -203,6 +204,9 @@ def main(argv=None):
     add("--unseen", action="store_true", help="also drop every pair about an evaluation hyponym")
     add("--seed", type=int, default=0)
     args = parser.parse_args(argv)
+    if args.methods is METHODS and not find_spec("gensim"):
+        print("The skip-gram rows are left out: they need gensim, and so Python 3.13.")
+        args.methods = [method for method in METHODS if not method.startswith("skip-gram")]
     out = results_folder(args.out, "hypernymy")
     out.mkdir(parents=True, exist_ok=True)
 

@@ -22,6 +22,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gensim") and sys.version_info >= (3, 14):
+        pytest.skip("gensim has no build for Python 3.14")
+
+
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)

@@ -99,6 +99,7 @@ def test_distance_margin_features(toy):
     assert rows[:-1][data.y, -1].mean() + 1 < rows[:-1][~data.y & is_trained, -1].mean()
 
 
+@pytest.mark.gensim
 def test_skip_gram_reads_the_same_corpus(toy):
     words = {word for sentence in Corpus(toy[1]) for word in sentence}
     vectors = skip_gram(toy[1], 8)

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import ttest_rel
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from torch_onto import Taxonomy
@@ -20,12 +20,13 @@ from torch_onto.hypernymy import (
     leave_one_out,
 )
 from torch_onto.hypernymy.svm import SharedGramSvm, rbf_gram
+from torch_onto.text.vectors import WordVectors
 
 
 def noisy_case(seed=0, size=300, terms=60):
-    rng, vectors = np.random.default_rng(seed), KeyedVectors(6)
+    rng = np.random.default_rng(seed)
     table = rng.normal(size=(terms, 6))
-    vectors.add_vectors([f"t{n}" for n in range(terms - 3)], table[:-3])
+    vectors = WordVectors.from_words([f"t{n}" for n in range(terms - 3)], table[:-3].astype("f4"))
     x, y = rng.integers(terms, size=(2, size))
     labels = table[x, 0] - table[y, 1] + rng.normal(size=size) > 0.5
     return vectors, LabelledPairs([(f"t{a}", f"t{b}") for a, b in zip(x, y, strict=True)], labels)
@@ -34,7 +35,7 @@ def noisy_case(seed=0, size=300, terms=60):
 @pytest.mark.parametrize("offset", [True, False])
 def test_the_classifier_is_an_rbf_svm_on_the_papers_features(offset):
     vectors, data = noisy_case()
-    table = np.vstack([vectors.get_normed_vectors(), np.zeros((3, 6))])
+    table = np.vstack([normalize(vectors.vectors), np.zeros((3, 6))])
     x, y = (table[[int(pair[side][1:]) for pair in data.pairs]] for side in (0, 1))
     rows = np.hstack([x, y, x - y] if offset else [x, y])
     reference = SVC(C=8, gamma=1 / (rows.shape[1] * table[:-3].var())).fit(rows, data.y)
@@ -56,7 +57,7 @@ def test_it_works_in_a_grid_search_on_a_data_frame():
 
 def test_a_term_of_several_words_is_their_mean():
     vectors, _ = noisy_case()
-    mean = vectors["t1"] + vectors["t2"]
+    mean = vectors[["t1", "t2"]].sum(0)
     np.testing.assert_allclose(
         VectorFeatures(vectors).embed(["T1 t2 unknown"])[0], mean / np.linalg.norm(mean), rtol=1e-5
     )
@@ -81,7 +82,7 @@ def test_leave_one_out_equals_refitting(held_out):
     np.testing.assert_allclose(result.scores, expected, atol=5e-3)
     assert (result.scores > 0).tolist() == [score > 0 for score in expected]
     assert tested.tolist() == [len(set(pair)) if held_out == "term" else 1 for pair in data.pairs]
-    assert result.coverage == np.isin(pairs, vectors.index_to_key).all(1).mean() < 1
+    assert result.coverage == np.isin(pairs, list(vectors.key_to_index)).all(1).mean() < 1
 
 
 @settings(max_examples=30)

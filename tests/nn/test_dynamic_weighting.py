@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -136,7 +135,10 @@ def test_row_adagrad_is_adagrad_on_rows_of_one_number():
     torch.testing.assert_close(*tables)
 
 
-def test_the_vectors_serve_gensim_and_a_label_head(tmp_path):
+@pytest.mark.gensim
+def test_the_vectors_serve_gensim(tmp_path):
+    from gensim.models import KeyedVectors
+
     triples = kinds(classes=2)
     model = DynamicWeightingEmbedding(len(triples.vocabulary), 8)
     model.fit(triples, progress=False)
@@ -146,6 +148,12 @@ def test_the_vectors_serve_gensim_and_a_label_head(tmp_path):
     np.testing.assert_allclose(vectors["term_1"], own)
     assert "kind_1" not in vectors
 
+
+def test_the_vectors_serve_a_label_head():
+    triples = kinds(classes=2)
+    model = DynamicWeightingEmbedding(len(triples.vocabulary), 8)
+    model.fit(triples, progress=False)
+    own = model()[triples.vocabulary.index("term 1")].detach()
     tax = Taxonomy.from_dict({"Term 1": ["term_2"]})
     x = label_features(tax.names, model)
     torch.testing.assert_close(x[0], own)
@@ -158,7 +166,7 @@ def test_saving_and_a_stored_file_of_version_1(tmp_path):
     copy.deepcopy(stored).save(tmp_path / "e.safetensors")
     again = DynamicWeightingEmbedding.load(tmp_path / "e.safetensors")
     torch.testing.assert_close(again.state_dict(), stored.state_dict())
-    assert again.to_keyed_vectors().index_to_key == ["dog"]
+    assert again.trained_vectors()[0] == ["dog"]
 
 
 def test_other_triples_are_refused():

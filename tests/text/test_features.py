@@ -1,23 +1,24 @@
 import gzip
 import re
+import sys
 
 import numpy as np
 import pytest
 import torch
-from gensim.models import KeyedVectors
 from torch.testing import assert_close
 from wordfreq import word_frequency
 
-from torch_onto import Taxonomy, label_features
+from torch_onto import DynamicWeightingEmbedding, Taxonomy, label_features
+from torch_onto.hypernymy import skip_gram
 from torch_onto.text import label_words
+from torch_onto.text.vectors import WordVectors
 
 
 @pytest.fixture
 def vectors():
     words = ["car", "horn", "dog", "of", "large", "Paris"]
-    vectors = KeyedVectors(4)
-    vectors.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 4)))
-    return vectors
+    table = np.random.default_rng(0).normal(size=(len(words), 4))
+    return WordVectors.from_words(words, table.astype(np.float32))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_words(name, words):
 
 
 def test_the_plain_mean_in_any_letter_case(vectors):
-    expected = np.stack([(vectors["car"] + vectors["horn"]) / 2, vectors["dog"], vectors["Paris"]])
+    expected = np.vstack([vectors[["car", "horn"]].mean(0), vectors[["dog", "Paris"]]])
     assert_close(label_features(["car_horn", "Dog", "paris"], vectors), torch.tensor(expected))
 
 
@@ -72,15 +73,31 @@ def test_losing_a_word_never_makes_two_labels_alike(vectors):
     np.testing.assert_allclose(x[[0, 3]], vectors[["large", "dog"]])
 
 
+@pytest.mark.gensim
 @pytest.mark.parametrize(
     "name",
     ["glove.txt", "w2v.txt", "ft.vec", "v.bin", "v.bin.gz", "v.vec.gz", "v.txt.bz2", "v.txt.xz"],
 )
-def test_each_file_format(vectors, tmp_path, name):
-    path = tmp_path / name
-    vectors.save_word2vec_format(str(path), binary="bin" in name, write_header="glove" not in name)
+def test_each_file_that_gensim_writes(vectors, tmp_path, name):
+    from gensim.models import KeyedVectors
+
+    path, keyed = tmp_path / name, KeyedVectors(vectors.vector_size)
+    keyed.add_vectors(list(vectors.key_to_index), vectors.vectors)
+    keyed.save_word2vec_format(str(path), binary="bin" in name, write_header="glove" not in name)
     names = ["car horn", "paris"]
     assert_close(label_features(names, path), label_features(names, vectors))
+    assert_close(label_features(names, keyed), label_features(names, vectors))
+
+
+def test_what_is_gensims_says_so_without_it(monkeypatch, write):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    for job in (
+        lambda: label_features(["dog"], write("v.bin", "1 2")),
+        lambda: skip_gram(write("a.txt", "A dog.")),
+        DynamicWeightingEmbedding(2).to_keyed_vectors,
+    ):
+        with pytest.raises(ImportError, match=r"no build for Python 3\.14.*under Python 3\.13"):
+            job()
 
 
 @pytest.mark.parametrize(
@@ -97,18 +114,24 @@ def test_bad_sources(write, tmp_path):
         label_features(["dog"], write("v.kv", "anything"))
     with pytest.raises(ValueError, match="line 2"):
         label_features(["dog"], write("v.txt", "cat 1 2\ndog 1\n"))
+    with pytest.raises(ValueError, match="promises 3 vectors, but it holds 2"):
+        label_features(["dog"], write("v.vec", "3 2\ncat 1 2\ndog 1 3\n"))
     (tmp_path / "v.txt.gz").write_bytes(gzip.compress(b"cat 1 2\n" * 1000)[:-12])
-    with pytest.raises(ValueError, match="not a whole file"):
+    with pytest.raises(ValueError, match="cut short"):
         label_features(["dog"], tmp_path / "v.txt.gz")
     with pytest.raises(FileNotFoundError, match="does not exist"):
         label_features(["dog"], "vectors/glove.6B.300d.txt")
 
 
-def test_real_vectors_on_the_dcase_labels(shared):
-    tax = Taxonomy.read(shared / "data/sonyc-ust/dcase-ust-taxonomy.yaml")
+def test_real_glove_vectors(shared):
     glove = shared / "data/vectors/glove.6B.50d.subset.txt.gz"
     line = re.search("(?m)^dog (.*)", gzip.decompress(glove.read_bytes()).decode())[1]
     np.testing.assert_allclose(label_features(["Dog"], glove)[0], np.array(line.split(), "f4"))
+
+
+@pytest.mark.gensim
+def test_real_binary_vectors_on_the_dcase_labels(shared):
+    tax = Taxonomy.read(shared / "data/sonyc-ust/dcase-ust-taxonomy.yaml")
     with pytest.warns(UserWarning, match="known") as caught:
         x = label_features(tax, shared / "data/vectors/word2vec.300d.subset.bin")
     assert '"jackhammer"' in str(caught[0].message)

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 from .._arrays import pool_rows
 from .log_mel import SILENCE_DB
 
-Padding = Literal["repeat", "silence"]
+type Padding = Literal["repeat", "silence"]
 
 
 class AudioClips(Dataset[tuple[Tensor, Tensor]]):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .._arrays import to_numpy
+from .._pyg import quiet_pyg
 from ..taxonomy import Taxonomy
 from .counting import count_cooccurrence, counts_in_parts
 from .entries import Entries
@@ -18,8 +19,8 @@ from .targets import Labels, as_taxonomy, own_labels
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-Form = Literal["paper", "ml-gcn"]
-Direction = Literal["both", "down", "up"]
+type Form = Literal["paper", "ml-gcn"]
+type Direction = Literal["both", "down", "up"]
 
 
 class LabelGraph:
@@ -197,7 +198,8 @@ class LabelGraph:
 
     def to_data(self) -> Data:
         """The graph for PyG. Pass ``normalize=False`` to a convolution that uses it."""
-        from torch_geometric.data import Data
+        with quiet_pyg():
+            from torch_geometric.data import Data
 
         return Data(
             edge_index=self.edge_index,

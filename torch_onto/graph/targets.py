@@ -10,7 +10,7 @@ import numpy as np
 from .._arrays import is_numeric, is_sparse, sparse_targets, to_numpy
 from ..taxonomy import Taxonomy
 
-Labels = Taxonomy | Sequence[str]
+type Labels = Taxonomy | Sequence[str]
 
 _FEW_LABELS = 256
 """Up to this many, a dense matrix's product costs less than finding its entries."""

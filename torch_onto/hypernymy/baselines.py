@@ -3,14 +3,15 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from gensim.models import KeyedVectors, Word2Vec
 from joblib import cpu_count
 from torch import Tensor
 
+from .._extras import require_gensim
 from ..nn.row_adagrad import RowAdagrad
 from ..text import Corpus, as_term
 from ..text.extraction import Texts
@@ -20,14 +21,15 @@ from .features import PairFeatures, scale_gamma
 
 def skip_gram(
     texts: Texts, embedding_dim: int = 100, *, epochs: int = 1, min_count: int = 5, seed: int = 0
-) -> KeyedVectors:
-    """gensim's skip-gram word vectors (Mikolov et al., 2013), for :class:`VectorFeatures`."""
+) -> Any:
+    """Skip-gram ``KeyedVectors`` (Mikolov et al., 2013), for :class:`VectorFeatures`."""
+    gensim = require_gensim("The skip-gram baseline", "leave this baseline out")
     with tempfile.TemporaryDirectory() as folder:
         # gensim reads a file of words without Python's lock, and the text is tokenized only once.
         words = Path(folder) / "words.txt"
         with words.open("w", encoding="utf-8") as file:
             file.writelines(" ".join(sentence) + "\n" for sentence in Corpus(texts))
-        model = Word2Vec(
+        model = gensim.Word2Vec(
             corpus_file=str(words),
             vector_size=embedding_dim,
             sg=1,

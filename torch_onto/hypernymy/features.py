@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 from ..text.pairs import Pair, numbered_pairs
 from ..text.terms import as_term, term_key
+from ..text.vectors import WordVectors
 
 
 class PairFeatures(ABC):
@@ -43,14 +44,7 @@ class VectorFeatures(PairFeatures):
     """
 
     def __init__(self, vectors: Any, *, offset: bool = True) -> None:
-        self.vectors = (
-            vectors.to_keyed_vectors() if hasattr(vectors, "to_keyed_vectors") else vectors
-        )
-        if not hasattr(self.vectors, "key_to_index"):
-            raise TypeError(
-                "Pair features come from a DynamicWeightingEmbedding or gensim KeyedVectors, but "
-                f"this is a {type(vectors).__name__}."
-            )
+        self.vectors = WordVectors.of(vectors)
         self.offset = offset
         self.gamma = scale_gamma(normalize(self.vectors.vectors), blocks=2 + offset)
 
@@ -64,10 +58,8 @@ class VectorFeatures(PairFeatures):
         rows = np.zeros((len(terms), self.vectors.vector_size), dtype=np.float32)
         for row, term in zip(rows, terms, strict=True):
             if keys := self._keys(term):
-                row[:] = self.vectors.get_mean_vector(
-                    keys, pre_normalize=False, post_normalize=True
-                )
-        return rows
+                row[:] = self.vectors[keys].mean(0)
+        return normalize(rows) if terms else rows
 
     def knows(self, term: str) -> bool:
         return bool(self._keys(term))

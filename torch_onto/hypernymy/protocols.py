@@ -18,7 +18,7 @@ from .classifier import PairClassifier
 from .features import PairFeatures
 from .svm import SharedGramSvm, rbf_gram
 
-HeldOut = Literal["concept", "hypernym", "term"]
+type HeldOut = Literal["concept", "hypernym", "term"]
 
 MAX_PAIRS = 40_000
 """For leave-one-out, whose kernel matrix then takes 6.4 GB."""

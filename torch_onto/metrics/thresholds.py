@@ -12,7 +12,7 @@ from ..taxonomy import Taxonomy
 from ..taxonomy.semantics import checked_probabilities
 from .inputs import scores_and_masks
 
-Rule = Callable[[np.ndarray, np.ndarray], int | None]
+type Rule = Callable[[np.ndarray, np.ndarray], int | None]
 """Given the hits and the answers at each falling threshold, the position of the best one."""
 
 

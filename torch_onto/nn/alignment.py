@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from .._arrays import to_numpy
 from .._messages import quoted, suggestion
 
-Features = Tensor | np.ndarray | Mapping[str, Any]
+type Features = Tensor | np.ndarray | Mapping[str, Any]
 
 
 def aligned_features(

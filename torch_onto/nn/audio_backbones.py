@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-Pooling = Literal["mean", "max", "last"]
+type Pooling = Literal["mean", "max", "last"]
 
 
 class Cnn9Lstm(nn.Module):

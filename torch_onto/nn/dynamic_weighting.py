@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from .._arrays import to_numpy
+from .._extras import require_gensim
 from ..io import StrPath, atomic_path
 from ..io.stored import StoredFormat, pack_strings, unpack_strings
 from .fused_descent import fused_epochs
@@ -40,8 +41,8 @@ class DynamicWeightingEmbedding(nn.Module):
         >>> triples = Triples.from_words([("animal", "dog", ["such", "as"]), ("tree", "oak", [])])
         >>> embedding = DynamicWeightingEmbedding(len(triples.vocabulary), 100)
         >>> losses = embedding.fit(triples, progress=False)
-        >>> embedding().shape, embedding.to_keyed_vectors()["dog"].shape
-        (torch.Size([6, 100]), (100,))
+        >>> embedding().shape
+        torch.Size([6, 100])
     """
 
     is_hypernym: Tensor
@@ -177,17 +178,20 @@ class DynamicWeightingEmbedding(nn.Module):
         """Equation 3 for hidden vectors, over the terms in ``is_hypernym``, in their order."""
         return (h @ self.output_weight[self.is_hypernym].T).log_softmax(-1)
 
-    def to_keyed_vectors(self) -> KeyedVectors:
-        """The trained vectors for gensim, with a term's words joined by underscores.
+    def trained_vectors(self) -> tuple[list[str], np.ndarray]:
+        """The terms, with their words joined by underscores, and their ``[terms, channels]``.
 
         A term that was only ever a hypernym is left out, because training never moves its vector.
         """
-        from gensim.models import KeyedVectors
-
         words, trained = self.checked_vocabulary(), self.is_input.nonzero()[:, 0].tolist()
-        vectors = KeyedVectors(self.embedding_dim)
         keys = [words[term].replace(" ", "_") for term in trained]
-        vectors.add_vectors(keys, to_numpy(self.weight[self.is_input]))
+        return keys, to_numpy(self.weight[self.is_input])
+
+    def to_keyed_vectors(self) -> KeyedVectors:
+        """:meth:`trained_vectors` as gensim's ``KeyedVectors``, which needs Python 3.13."""
+        gensim = require_gensim("to_keyed_vectors()", "call trained_vectors()")
+        vectors = gensim.KeyedVectors(self.embedding_dim)
+        vectors.add_vectors(*self.trained_vectors())
         return vectors
 
     def checked_vocabulary(self) -> list[str]:

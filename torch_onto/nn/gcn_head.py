@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parameter import UninitializedParameter, is_lazy
 
+from .._pyg import quiet_pyg
 from ..graph import LabelGraph
 from .alignment import Features, aligned_features, bind_labels, warn_of_twins
 from .dense import linear
 from .sparse import SparseMatrix
 
-Activation = str | Callable[[Tensor], Tensor] | None
+type Activation = str | Callable[[Tensor], Tensor] | None
 
 
 class GCNLabelHead(nn.Module):
@@ -68,7 +69,8 @@ class GCNLabelHead(nn.Module):
         freeze: bool = True,
     ) -> None:
         # Here, because importing PyG takes seconds, which the default head need not wait.
-        from torch_geometric.nn import GCNConv
+        with quiet_pyg():
+            from torch_geometric.nn import GCNConv
 
         super().__init__()
         if not isinstance(graph, LabelGraph):
@@ -100,10 +102,11 @@ class GCNLabelHead(nn.Module):
             warn_of_twins(features.cpu(), propagated.cpu(), graph.labels)
 
         widths = [features.size(1), *[hidden_channels] * (num_layers - 1), max(in_channels, 1)]
-        convs = [
-            GCNConv(before, after, normalize=False, bias=False)
-            for before, after in pairwise(widths)
-        ]
+        with quiet_pyg():
+            convs = [
+                GCNConv(before, after, normalize=False, bias=False)
+                for before, after in pairwise(widths)
+            ]
         if in_channels == -1:
             convs[-1].lin.weight = UninitializedParameter()
         self.convs = nn.ModuleList(convs)

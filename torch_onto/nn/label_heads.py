@@ -10,8 +10,8 @@ from .alignment import Features, aligned_features, check_same_labels
 from .gcn_head import GCNLabelHead
 from .label_linear import LabelLinear
 
-HeadFactory = Callable[[int, LabelGraph, Tensor | None], nn.Module]
-Graphs = LabelGraph | Sequence[LabelGraph]
+type HeadFactory = Callable[[int, LabelGraph, Tensor | None], nn.Module]
+type Graphs = LabelGraph | Sequence[LabelGraph]
 
 
 def paper_head(in_channels: int, graph: LabelGraph, x: Tensor | None) -> GCNLabelHead:

@@ -18,7 +18,7 @@ from .levels import Transfers, blend_weights, edges_between_levels, start_from_e
 from .likelihood import MultiLabel, SingleLabel
 from .pooling import ParentPooling, count_positives
 
-Transfer = bool | Literal["fixed"]
+type Transfer = bool | Literal["fixed"]
 
 DEFAULT_POOLING = 0.25
 _TRANSFER_SHARE = 0.25

@@ -193,7 +193,7 @@ def _times(table: Table, headings: list[str]) -> np.ndarray:
     """Starts and ends in seconds. A row without either, as for a silent file, spans all of it."""
     cells = table.columns(headings)
     is_blank = (cells == "").all(1, keepdims=True)
-    in_seconds = replace(table, header=headings, cells=np.frompyfunc(_from_clock, 1, 1)(cells))
+    in_seconds = replace(table, header=headings, cells=np.vectorize(_from_clock, "O")(cells))
     times = in_seconds.numbers(
         headings, rule="a time in seconds", valid=lambda t: (t >= 0) | is_blank
     )

@@ -26,7 +26,7 @@ from .structure import Structure
 if TYPE_CHECKING:
     from torch import Tensor
 
-Samples = Iterable[Iterable[str] | str]
+type Samples = Iterable[Iterable[str] | str]
 
 MAX_OUTCOMES = 1_000_000
 

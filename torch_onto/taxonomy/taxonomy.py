@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .._messages import errors_at, quoted
+from .._pyg import quiet_pyg
 from ..io import StrPath, atomic_path
 from ..io.collection import paused_collection
 from .editing import Editing
@@ -20,7 +21,7 @@ from .formats.writing import WRITERS
 from .semantics import Semantics
 from .structure import checked_edges
 
-Names = Mapping[str, str] | StrPath | None
+type Names = Mapping[str, str] | StrPath | None
 
 
 class Taxonomy(Semantics, Editing):
@@ -142,7 +143,9 @@ class Taxonomy(Semantics, Editing):
 
     def to_data(self) -> Any:
         import torch
-        from torch_geometric.data import Data
+
+        with quiet_pyg():
+            from torch_geometric.data import Data
 
         fields = {"labels": self.labels, "names": self.names, "multi_parent": self.multi_parent}
         return Data(edge_index=torch.tensor(self.edge_index), num_nodes=len(self), **fields)

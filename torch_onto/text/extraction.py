@@ -17,7 +17,7 @@ from .tagging import DEFAULT_TAGGER, NounTagger
 from .terms import TOKEN, split_sentences, tokenize
 from .triples import Triples
 
-Texts = Corpus | StrPath | Iterable[StrPath]
+type Texts = Corpus | StrPath | Iterable[StrPath]
 
 MAX_DISTANCE = 64
 """Terms with more tokens than this between them do not meet."""

@@ -19,9 +19,10 @@ from .._messages import quoted
 from ..taxonomy import Taxonomy
 from .encoders import load_encoder
 from .terms import term_key
+from .vectors import WordVectors, read_vectors
 from .words import label_phrases
 
-Weighting = Literal["mean", "frequency"]
+type Weighting = Literal["mean", "frequency"]
 
 _HUB_NAME = re.compile(r"\w[\w.\-]*/[\w.\-]+")
 _VECTOR_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".bz2", ".xz")
@@ -71,7 +72,7 @@ def label_features(
 
 def _sentence_encoder(source: Any) -> Any:
     if not isinstance(source, str | os.PathLike):
-        if not any(hasattr(source, way) for way in ("key_to_index", "to_keyed_vectors", "encode")):
+        if not any(hasattr(source, way) for way in ("key_to_index", "trained_vectors", "encode")):
             raise TypeError(
                 "source must be a path, a hub name, KeyedVectors or a sentence encoder, but is a "
                 f"{type(source).__name__}."
@@ -94,15 +95,13 @@ def _mean_word_vectors(
 ) -> tuple[np.ndarray, dict[str, list[str]]]:
     """The features, and for each name the words that had to be left out."""
     words = [wordfreq.tokenize(phrase, language) for phrase in phrases]
-    vectors = source
-    if hasattr(source, "to_keyed_vectors"):  # A term embedding knows "bird of prey" as a whole.
-        vectors = source.to_keyed_vectors()
+    if isinstance(source, str | os.PathLike):
+        vectors = read_vectors(source, words={word for name in words for word in name})
+    else:
+        vectors = WordVectors.of(source)
+    if hasattr(source, "trained_vectors"):  # A term embedding knows "bird of prey" as a whole.
         wholes = (term_key(phrase, vectors) for phrase in phrases)
         words = [[whole] if whole else own for whole, own in zip(wholes, words, strict=True)]
-    if isinstance(source, str | os.PathLike):
-        from .vectors import read_vectors
-
-        vectors = read_vectors(source, words={word for name in words for word in name})
     spelling = _spellings({word for name in words for word in name}, vectors.key_to_index)
     features = np.zeros((len(names), vectors.vector_size), dtype=np.float32)
     left_out = {}
@@ -115,7 +114,7 @@ def _mean_word_vectors(
             frequencies = np.array([wordfreq.word_frequency(word, language) for word in known])
             weights = _FREQUENCY_SMOOTHING / (_FREQUENCY_SMOOTHING + frequencies)
         keys = [spelling[word] for word in known]
-        features[row] = vectors.get_mean_vector(keys, weights, pre_normalize=False)
+        features[row] = np.average(vectors[keys], axis=0, weights=weights)
         if len(known) < len(parts):
             left_out[name] = [word for word in parts if word not in spelling]
     return features, left_out

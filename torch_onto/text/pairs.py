@@ -13,7 +13,7 @@ from ..taxonomy.formats.graphs import wordnet_parts
 from .terms import as_term, term_forms
 from .words import label_phrase
 
-Pair = tuple[str, str]
+type Pair = tuple[str, str]
 """A hypernym, then its hyponym: the order of a taxonomy's edges."""
 
 _WORDNET_TOP_LEVELS = 3

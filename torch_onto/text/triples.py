@@ -15,7 +15,7 @@ from .terms import term_forms
 
 FORMAT = StoredFormat("triples", version=1)
 _ID_ARRAYS = ("hypernym", "hyponym", "context")
-Triple = tuple[str, str, tuple[str, ...]]
+type Triple = tuple[str, str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from ..io import StrPath, atomic_path
 from ..io.stored import StoredFormat
 
 FORMAT = StoredFormat("checkpoint", version=1)
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 
 @dataclass

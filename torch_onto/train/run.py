@@ -24,7 +24,7 @@ from .precision import autocast
 from .processes import uses_cpu
 from .recipe import Recipe
 
-ScoreFunction = Callable[[Tensor, Tensor], float]
+type ScoreFunction = Callable[[Tensor, Tensor], float]
 
 
 @dataclass

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-MultiParent = Literal["all", "any"]
-Repeats = Literal["distinct", "same"]
+type MultiParent = Literal["all", "any"]
+type Repeats = Literal["distinct", "same"]
 
 MAX_BYTES = 150_000_000
 
