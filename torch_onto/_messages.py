@@ -1,9 +1,30 @@
 """Phrases that error messages share."""
 
 import difflib
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+speaking_flags: ContextVar[bool] = ContextVar("speaking_flags", default=False)
+"""True while the command runs, so that messages name its flags in place of keywords."""
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as its user would type it: a keyword in Python, or a flag of the command.
+
+    Example:
+        >>> option("multi_parent", "any"), option("id")
+        ('multi_parent="any"', 'id=')
+    """
+    if not speaking_flags.get():
+        shown = f'"{value}"' if isinstance(value, str) else value
+        return f"{name}={'' if value is None else shown}"
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}" if value is None else f"--{flag} {shlex.quote(str(value))}"
 
 
 def quoted(values: Iterable[object], *, most: int = 8) -> str:

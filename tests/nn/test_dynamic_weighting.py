@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torch_onto import DynamicWeightingEmbedding, GCNLabelHead, LabelGraph, Taxonomy, label_features
-from torch_onto.nn.fused_descent import descend
-from torch_onto.nn.row_adagrad import INITIAL_SQUARES, RowAdagrad
+from torch_onto.nn.embedding.fused_descent import descend
+from torch_onto.nn.embedding.row_adagrad import INITIAL_SQUARES, RowAdagrad
 from torch_onto.text import Triples
 
 IDS = st.integers(0, 6)

@@ -5,7 +5,7 @@ import torch
 from sklearn.preprocessing import StandardScaler
 from torch.testing import assert_close
 
-from torch_onto.nn.tabular import ByteDropout, Standardize
+from torch_onto.nn.backbones.tabular import ByteDropout, Standardize
 
 
 def fitted(x):

@@ -10,6 +10,7 @@ from typing import Any
 
 import typer
 
+from .._messages import speaking_flags
 from . import models, taxonomies
 
 _OPTIONS = "id|labels?|group|ignore|text|encoder|sheet|parent|names?|levels|header|format|language"
@@ -28,6 +29,7 @@ app.add_typer(taxonomy, name="taxonomy")
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # Imports and tables make millions of objects, and little garbage.
     atexit.register(gc.freeze)  # Nor need they be swept on the way out.
+    in_python = speaking_flags.set(True)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # From libraries, to programmers.
@@ -38,6 +40,8 @@ def main(arguments: list[str] | None = None) -> None:
         path, reason = (getattr(error, part, None) for part in ("filename", "strerror"))
         _say("error", f"{path}: {reason}." if path and reason else error)
         sys.exit(1)
+    finally:
+        speaking_flags.reset(in_python)
 
 
 def _say(kind: str, message: object) -> None:

@@ -12,7 +12,7 @@ from ..graph import LabelGraph
 # Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
     "AudioInputs": "inputs.audio",
-    "ByteDropout": "nn.tabular",
+    "ByteDropout": "nn.backbones.tabular",
     "JoinedHeads": "nn.label_linear",
     "LabelGraph": "graph.label_graph",
     "LabelLinear": "nn.label_linear",
@@ -20,9 +20,9 @@ HOMES = {
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
     "Predictor": "deploy.predictor",
-    "SideBySide": "nn.tabular",
+    "SideBySide": "nn.backbones.tabular",
     "SpectrogramAugment": "audio.augment",
-    "Standardize": "nn.tabular",
+    "Standardize": "nn.backbones.tabular",
     "TableInputs": "inputs.table",
     "TextInputs": "inputs.text",
     "Thresholds": "metrics.thresholds",

@@ -12,7 +12,7 @@ from joblib import cpu_count
 from torch import Tensor
 
 from .._extras import require_gensim
-from ..nn.row_adagrad import RowAdagrad
+from ..nn.embedding.row_adagrad import RowAdagrad
 from ..text import Corpus, as_term
 from ..text.extraction import Texts
 from ..text.pairs import Pair, numbered_pairs

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from ..nn.row_adagrad import RowAdagrad
+from ..nn.embedding.row_adagrad import RowAdagrad
 
 _HIDDEN, _WIDTH = 512, 128
 _ROWS = 256

@@ -16,7 +16,7 @@ from ..audio.clips import window_frames
 from ..audio.features import default_cache
 from ..audio.log_mel import Waveform
 from ..io.files import AUDIO_SUFFIXES, files_under
-from ..nn.pretrained import transformers
+from ..nn.backbones.pretrained import transformers
 from ..samples import SampleLabels
 from .items import Items
 

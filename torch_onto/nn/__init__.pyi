@@ -1,7 +1,8 @@
-from .audio_backbones import Cnn9Lstm as Cnn9Lstm
-from .audio_backbones import LightCnn as LightCnn
+from .backbones.audio import Cnn9Lstm as Cnn9Lstm
+from .backbones.audio import LightCnn as LightCnn
+from .backbones.pretrained import PretrainedEncoder as PretrainedEncoder
 from .classifier import Classifier as Classifier
-from .dynamic_weighting import DynamicWeightingEmbedding as DynamicWeightingEmbedding
+from .embedding.dynamic_weighting import DynamicWeightingEmbedding as DynamicWeightingEmbedding
 from .gcn_head import GCNLabelHead as GCNLabelHead
 from .label_heads import linear_head as linear_head
 from .label_heads import paper_head as paper_head
@@ -10,5 +11,4 @@ from .new_labels import refine_new_labels as refine_new_labels
 from .new_labels import update_head as update_head
 from .ontology_head import OntologyHead as OntologyHead
 from .pooling import ParentPooling as ParentPooling
-from .pretrained import PretrainedEncoder as PretrainedEncoder
 from .transfer import OntologyTransfer as OntologyTransfer

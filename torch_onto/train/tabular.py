@@ -14,7 +14,7 @@ from torch import nn
 
 from .._messages import quoted
 from ..nn import Classifier, OntologyHead
-from ..nn.tabular import MlpShape, SideBySide, Standardize
+from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize
 from ..taxonomy import Taxonomy
 from .batches import Rows, loader
 from .inference import own_logits

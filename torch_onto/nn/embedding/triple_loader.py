@@ -10,10 +10,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from .._compiled import compiled
+from ..._compiled import compiled
 
 if TYPE_CHECKING:
-    from ..text import Triples
+    from ...text import Triples
 
 _POOL = 2**16
 

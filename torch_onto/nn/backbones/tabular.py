@@ -10,7 +10,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from .dense import Linear
+from ..dense import Linear
 
 _SOFT_LIMIT, _LEAST_WORDS = 3.0, 5.0
 _MOST_ROWS, _CELLS_AT_ONCE = 20_000, 2**24

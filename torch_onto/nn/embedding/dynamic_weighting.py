@@ -12,10 +12,10 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from .._arrays import to_numpy
-from .._extras import require_gensim
-from ..io import StrPath, atomic_path
-from ..io.stored import StoredFormat, pack_strings, unpack_strings
+from ..._arrays import to_numpy
+from ..._extras import require_gensim
+from ...io import StrPath, atomic_path
+from ...io.stored import StoredFormat, pack_strings, unpack_strings
 from .fused_descent import fused_epochs
 from .row_adagrad import RowAdagrad
 from .triple_loader import TripleLoader
@@ -23,7 +23,7 @@ from .triple_loader import TripleLoader
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
-    from ..text import Triples
+    from ...text import Triples
 
 FORMAT = StoredFormat("term embedding", version=1)
 

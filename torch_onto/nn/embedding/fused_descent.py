@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
-from .._compiled import compiled
+from ..._compiled import compiled
 from .row_adagrad import INITIAL_SQUARES
 from .triple_loader import TripleLoader
 

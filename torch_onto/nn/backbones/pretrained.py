@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from .._extras import require
+from ..._extras import require
 
 PADDING = -1
 """Marks the positions after the end of a text."""

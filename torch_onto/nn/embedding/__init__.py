@@ -1,0 +1,1 @@
+"""The term network and its training."""
