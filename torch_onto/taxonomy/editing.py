@@ -41,36 +41,46 @@ class Editing(Structure):
     """Each edit returns a new taxonomy, in which the labels that stay keep their order."""
 
     def add(
-        self, label: str, parents: str | Iterable[str] = (), *, name: str | None = None
+        self,
+        label: str,
+        parents: str | Iterable[str] = (),
+        *,
+        name: str | None = None,
+        description: str = "",
     ) -> Self:
         """With a new label, as the last column."""
         if label in self:
             raise ValueError(f'"{label}" is in the taxonomy already. Use move or rename.')
         edges = self.edges + [(parent, label) for parent in self._resolved(parents)]
-        return type(self)([*self, label], edges, [*self._names, name or label], self.multi_parent)
+        return self._with(edges, [label], [name or label], [description])
 
     def extend(
-        self, edges: Iterable[Sequence[str]], *, names: Mapping[str, str] | None = None
+        self,
+        edges: Iterable[Sequence[str]],
+        *,
+        names: Mapping[str, str] | None = None,
+        descriptions: Mapping[str, str] | None = None,
     ) -> Self:
         """With more ``(parent, child)`` edges. A child may be new; a cycle is an error."""
         pairs = checked_edges(edges)
         children = dict.fromkeys(child for _, child in pairs)
         new = [c for c in children if c not in self and c not in self._labels_by_name]
-        shown = [*self._names, *((names or {}).get(label, label) for label in new)]
-        return type(self)([*self, *new], chain(self.edges, pairs), shown, self.multi_parent)
+        shown = [(names or {}).get(label, label) for label in new]
+        texts = [(descriptions or {}).get(label, "") for label in new]
+        return self._with(chain(self.edges, pairs), new, shown, texts)
 
     def move(self, label: str, parents: str | Iterable[str]) -> Self:
         """With the label, and all below it, under other parents."""
         [label] = self._resolved(label)
         edges = [edge for edge in self.edges if edge[1] != label]
         edges += [(parent, label) for parent in self._resolved(parents)]
-        return type(self)(self._labels, edges, self._names, self.multi_parent)
+        return self._with(edges, [], [], [])
 
     def rename(self, label: str, name: str) -> Self:
         """With another readable name for the label, whose id stays."""
         names = self.names
         names[self.index(label)] = name
-        return type(self)(self._labels, self.edges, names, self.multi_parent)
+        return type(self)(*self.parts()._replace(names=names))
 
     def remove(self, labels: str | Iterable[str]) -> Self:
         """Without these labels. Their children go to their parents."""
@@ -110,4 +120,11 @@ class Editing(Structure):
     def _only(self, kept: set[str], edges: list[tuple[str, str]]) -> Self:
         labels = [label for label in self if label in kept]
         inside = [edge for edge in edges if kept.issuperset(edge)]
-        return type(self)(labels, inside, map(self.name, labels), self.multi_parent)
+        texts = [self._descriptions[index] for index in self.indices(labels)]
+        return type(self)(labels, inside, map(self.name, labels), self.multi_parent, texts)
+
+    def _with(
+        self, edges: Iterable[Sequence[str]], new: list[str], names: list[str], texts: list[str]
+    ) -> Self:
+        names, texts = self.names + names, self.descriptions + texts
+        return type(self)(self.labels + new, edges, names, self.multi_parent, texts)

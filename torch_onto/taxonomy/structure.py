@@ -1,6 +1,6 @@
 """Labels, their order and their edges, and the questions that those alone answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import chain
 
@@ -21,6 +21,7 @@ class Structure:
         edges: Iterable[Sequence[str]] = (),
         names: Iterable[str] | None = None,
         multi_parent: MultiParent = "all",
+        descriptions: Iterable[str] | None = None,
     ) -> None:
         self._labels = _strings(labels, "label")
         self._names = self._labels if names is None else _strings(names, "name")
@@ -31,6 +32,7 @@ class Structure:
             raise ValueError(f"Labels must be unique, but {quoted(repeated(self))} repeat.")
         if len(self._names) != len(self):
             raise ValueError(f"{len(self)} labels need as many names, not {len(self._names)}.")
+        self._descriptions = _descriptions(descriptions, len(self))
         if multi_parent not in ("all", "any"):
             raise ValueError(f'multi_parent must be "all" or "any", but is {multi_parent!r}.')
         #: Whether a label with several parents is ``"all"`` of them, or ``"any"`` one.
@@ -52,6 +54,11 @@ class Structure:
     def names(self) -> list[str]:
         """Readable names, in the order of :attr:`labels`."""
         return list(self._names)
+
+    @property
+    def descriptions(self) -> list[str]:
+        """Each label's definition and synonyms as one text, or ``""`` if it has none."""
+        return list(self._descriptions)
 
     @property
     def edges(self) -> list[tuple[str, str]]:
@@ -147,7 +154,7 @@ class Structure:
 
     def parts(self) -> Parts:
         """The arguments that build it again."""
-        return Parts(self.labels, self.edges, self.names, self.multi_parent)
+        return Parts(self.labels, self.edges, self.names, self.multi_parent, self.descriptions)
 
     def check_width(self, shape: Sequence[int], what: str) -> None:
         """Refuse a shape whose last dimension is not one column per label."""
@@ -202,6 +209,15 @@ def checked_edges(edges: Iterable[Sequence[str]]) -> list[Sequence[str]]:
                     f"An edge is a (parent, child) pair, but edge {position} is {edge!r}."
                 )
     return pairs
+
+
+def _descriptions(values: Iterable[str] | None, count: int) -> tuple[str, ...]:
+    if isinstance(values, str | Mapping | Set):
+        raise TypeError(f"The descriptions need to be a list, not a {type(values).__name__}.")
+    texts = ("",) * count if values is None else tuple(values)
+    if len(texts) != count or not all(isinstance(text, str) for text in texts):
+        raise ValueError(f'{count} labels need as many descriptions: strings, with "" for none.')
+    return tuple(map(str, texts))
 
 
 def _strings(values: Iterable[str], what: str) -> tuple[str, ...]:

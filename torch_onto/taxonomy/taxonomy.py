@@ -50,6 +50,7 @@ class Taxonomy(Semantics, Editing):
         path: StrPath,
         *,
         names: Names = None,
+        descriptions: Names = None,
         multi_parent: MultiParent | None = None,
         format: str | None = None,
         parent: str | int | None = None,
@@ -81,7 +82,7 @@ class Taxonomy(Semantics, Editing):
             repeats: As for :meth:`from_dict`.
         """
         options = Options(format, parent, id, name, levels, header, sheet, language, repeats)
-        parts = _named(read_parts(path, options), names)
+        parts = _named(read_parts(path, options), names, descriptions)
         with errors_at(path):
             return cls(*parts._replace(multi_parent=multi_parent or parts.multi_parent))
 
@@ -91,6 +92,7 @@ class Taxonomy(Semantics, Editing):
         edges: Iterable[Sequence[str]],
         *,
         names: Names = None,
+        descriptions: Names = None,
         multi_parent: MultiParent = "all",
     ) -> Self:
         """Build from ``(parent, child)`` pairs, with labels in order of first appearance."""
@@ -98,18 +100,24 @@ class Taxonomy(Semantics, Editing):
         if isinstance(edges, set | frozenset):
             pairs.sort(key=tuple)  # A set's own order changes from run to run.
         labels = list(dict.fromkeys(chain.from_iterable(pairs)))
-        return cls(*_named(Parts(labels, pairs, None, multi_parent), names))
+        return cls(*_named(Parts(labels, pairs, None, multi_parent), names, descriptions))
 
     @classmethod
     def from_dict(
-        cls, tree: Any, *, repeats: Repeats | None = None, multi_parent: MultiParent = "all"
+        cls,
+        tree: Any,
+        *,
+        descriptions: Names = None,
+        repeats: Repeats | None = None,
+        multi_parent: MultiParent = "all",
     ) -> Self:
         """Build from nested dicts and lists of names, in reading order.
 
         A name in several places gives distinct labels (``"animal/Other"``, ``"vehicle/Other"``),
         or with ``repeats="same"`` one label with several parents.
         """
-        return cls(*nested_parts(tree, repeats)._replace(multi_parent=multi_parent))
+        parts = nested_parts(tree, repeats)._replace(multi_parent=multi_parent)
+        return cls(*_named(parts, None, descriptions))
 
     @classmethod
     def from_wordnet(cls, root: str = "entity.n.01", folder: StrPath | None = None) -> Self:
@@ -166,7 +174,15 @@ class Taxonomy(Semantics, Editing):
             )
 
 
-def _named(parts: Parts, names: Names) -> Parts:
+def _named(parts: Parts, names: Names, descriptions: Names) -> Parts:
+    if descriptions is not None:
+        texts = (
+            descriptions
+            if isinstance(descriptions, Mapping)
+            else read_names(descriptions, parts.labels)
+        )
+        old = zip(parts.labels, parts.descriptions or [""] * len(parts.labels), strict=True)
+        parts = parts._replace(descriptions=[texts.get(label, text) for label, text in old])
     if names is None:
         return parts
     by_label = names if isinstance(names, Mapping) else read_names(names, parts.labels)

@@ -17,6 +17,7 @@ class Parts(NamedTuple):
     edges: Sequence[Sequence[str]]
     names: list[str] | None = None
     multi_parent: MultiParent = "all"
+    descriptions: list[str] | None = None
 
 
 @dataclass(frozen=True)
