@@ -1,7 +1,3 @@
-from .deploy import Predictor as Predictor
-from .deploy import export as export
-from .deploy import load as load
-from .deploy import save as save
 from .graph import LabelGraph as LabelGraph
 from .metrics import Thresholds as Thresholds
 from .nn import Classifier as Classifier
@@ -11,8 +7,12 @@ from .nn import OntologyHead as OntologyHead
 from .nn import OntologyTransfer as OntologyTransfer
 from .nn import refine_new_labels as refine_new_labels
 from .nn import update_head as update_head
+from .pipeline import Predictor as Predictor
+from .pipeline import export as export
 from .samples import read_arff as read_arff
 from .samples import read_labels as read_labels
+from .storage import load as load
+from .storage import save as save
 from .taxonomy import Taxonomy as Taxonomy
 from .text import label_features as label_features
 from .train import OntologyClassifier as OntologyClassifier

@@ -7,7 +7,7 @@ import soundfile
 
 from torch_onto import load
 from torch_onto.audio import load_audio
-from torch_onto.workflow import Source
+from torch_onto.pipeline import Source
 
 TAXONOMY = ["--taxonomy", "taxonomy.yaml"]
 

@@ -19,7 +19,7 @@ WORDS = {"dog": "barks", "cat": "purrs", "car": "honks", "bus": "stops"}
 
 @pytest.fixture(autouse=True)
 def _no_report(monkeypatch):
-    monkeypatch.setattr("torch_onto.workflow.report.html_report", lambda *_: "")
+    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")
 
 
 def moved(model, saved):

@@ -14,7 +14,7 @@ import torch
 from safetensors.torch import load_file
 
 from torch_onto import OntologyClassifier, load, save
-from torch_onto.workflow import Source
+from torch_onto.pipeline import Source
 
 QUICK = ["--taxonomy", "taxonomy.yaml", "--epochs", 10, "--members", 1]
 RESULTS = "metrics.json model.safetensors per-label.csv predictions.csv report.html settings.json"
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("project")
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("torch_onto.workflow.report.html_report", lambda *_: "")
+    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")
 
 
 def test_from_a_table_to_a_deployed_model(run, blobs):

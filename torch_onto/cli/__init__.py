@@ -1,7 +1,5 @@
 """The ``torch-onto`` command. Each subcommand imports what it needs, so that help is instant."""
 
-import atexit
-import gc
 import re
 import sys
 import warnings
@@ -27,8 +25,6 @@ app.add_typer(taxonomy, name="taxonomy")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # Imports and tables make millions of objects, and little garbage.
-    atexit.register(gc.freeze)  # Nor need they be swept on the way out.
     in_python = speaking_flags.set(True)
     try:
         with warnings.catch_warnings():

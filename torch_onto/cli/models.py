@@ -38,7 +38,7 @@ def train(
 ) -> None:
     """Train a model, check it on held-out samples, and write a report."""
     tax = _taxonomy(taxonomy)
-    from ..workflow import Settings, train_files
+    from ..pipeline import Settings, train_files
 
     source = _source(data, labels, id, label, group, ignore, votes, partial, sheet)
     settings = Settings(
@@ -62,7 +62,7 @@ def predict(
     """Print each input with its most specific labels, as CSV."""
     predictor = _predictor(model)
     from ..io.grid import csv_text
-    from ..workflow.answers import answer_records, answer_rows
+    from ..pipeline.answers import answer_records, answer_rows
 
     items = predictor.read(inputs)
     if timeline and items.times is None:
@@ -100,7 +100,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data."""
     predictor = _predictor(model)
-    from ..workflow import evaluate_files
+    from ..pipeline import evaluate_files
 
     source = _source(data, labels, id, label, None, ignore, votes, partial, sheet)
     _print_figures(evaluate_files(predictor, source, out, overwrite=overwrite))
@@ -129,7 +129,7 @@ def compare(
 ) -> None:
     """Find out whether the taxonomy helps, against a linear head and two controls."""
     tax = _taxonomy(taxonomy)
-    from ..workflow import Settings, compare_files
+    from ..pipeline import Settings, compare_files
 
     source = _source(data, labels, id, label, group, ignore, votes, partial, sheet)
     settings = Settings(text, encoder, fine_tune, seconds, epochs=epochs, members=members)
@@ -144,12 +144,12 @@ def export(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write the model as ONNX or a torch.export program, which runs without this package."""
-    from .. import deploy
-    from ..workflow.folders import refuse_existing
+    from .. import pipeline, storage
+    from ..pipeline.folders import refuse_existing
 
     out = out or (model / "model.onnx" if model.is_dir() else model.with_suffix(".onnx"))
     refuse_existing([] if overwrite else [out])
-    deploy.export(deploy.load(model), out)
+    pipeline.export(storage.load(model), out)
     print(f"Wrote {out}", file=sys.stderr)
 
 
@@ -165,7 +165,7 @@ def _taxonomy(path: Path) -> Any:
 
 
 def _source(*fields: Any) -> Any:
-    from ..workflow import Source
+    from ..pipeline import Source
 
     data, labels, id, label, group, ignore, votes, *rest = fields
     return Source(
@@ -174,13 +174,13 @@ def _source(*fields: Any) -> Any:
 
 
 def _predictor(path: Path) -> Any:
-    from ..deploy import Predictor, load
+    from .. import Predictor, load
 
     return Predictor.of(load(path))
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
-    from ..workflow.evaluation import shown
+    from ..pipeline.evaluation import shown
 
     for name, value in figures.items():
         print(f"{name:<24} {shown(value) or 'too few samples'}")

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from .._messages import option
+
 StrPath = str | os.PathLike[str]
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
@@ -93,6 +95,14 @@ def files_under(paths: Iterable[StrPath], suffixes: Iterable[str]) -> list[Path]
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def refuse_existing(paths: Iterable[Path], fix: str | None = None) -> None:
+    """Fail if any of these exists. By default the fix is the option ``overwrite``."""
+    for path in paths:
+        if path.exists():
+            fix = fix or f"pass {option('overwrite', True)}"
+            raise FileExistsError(f"{path} exists. Choose another place, or {fix}.")
 
 
 @contextmanager

@@ -1,5 +1,1 @@
-"""From a user's files to a folder of results: what the command does."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Kept only until cli/taxonomies.py imports from the new places."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..deploy import Predictor
+from .predictor import Predictor
 
 
 def answer_records(

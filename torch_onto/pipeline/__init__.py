@@ -1,4 +1,4 @@
-"""Trained models as files: saved, loaded and exported."""
+"""From a user's files to a folder of results: what the command does."""
 
 import lazy_loader
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from torch import Tensor, nn
 
-from ..samples import SampleLabels
+from ...samples import SampleLabels
 
 
 @dataclass(frozen=True)

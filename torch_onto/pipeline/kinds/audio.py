@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..audio import AudioClips, LogMel, stored_features
-from ..audio.clips import window_frames
-from ..audio.features import default_cache
-from ..audio.log_mel import Waveform
-from ..io.files import AUDIO_SUFFIXES, files_under
-from ..nn.backbones.pretrained import transformers
-from ..samples import SampleLabels
+from ...audio import AudioClips, LogMel, stored_features
+from ...audio.clips import window_frames
+from ...audio.features import default_cache
+from ...audio.log_mel import Waveform
+from ...io.files import AUDIO_SUFFIXES, files_under
+from ...nn.backbones.pretrained import transformers
+from ...samples import SampleLabels
 from .items import Items
 
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 1, 10

@@ -11,12 +11,12 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from ..io.files import content_suffix
-from ..io.grid import read_grid
-from ..io.table import Table, table_with
-from ..samples import SampleLabels, read_arff
-from ..samples.features import feature_values
-from ..samples.headings import id_heading
+from ...io.files import content_suffix
+from ...io.grid import read_grid
+from ...io.table import Table, table_with
+from ...samples import SampleLabels, read_arff
+from ...samples.features import feature_values
+from ...samples.headings import id_heading
 from .items import Items
 
 ARRAYS = (".npy", ".npz")

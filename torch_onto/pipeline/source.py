@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..inputs import Inputs, Items, TableInputs
-from ..inputs.table import ARRAYS, numbered_ids, read_array
 from ..io.files import AUDIO_SUFFIXES, content_suffix
 from ..io.grid import read_grid
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES
 from ..samples import SampleLabels, read_arff, read_labels
 from ..taxonomy import Taxonomy
+from .kinds import Inputs, Items, TableInputs
+from .kinds.table import ARRAYS, numbered_ids, read_array
 
 
 class Samples(NamedTuple):
@@ -63,11 +63,11 @@ class Source:
         labels = self._labels(taxonomy, text)
         inputs: Inputs
         if self.data.is_dir():
-            from ..inputs import AudioInputs
+            from .kinds import AudioInputs
 
             inputs = AudioInputs.learn(self.data, labels, seconds, encoder)
         elif text is not None and encoder is not None:
-            from ..inputs import TextInputs
+            from .kinds import TextInputs
 
             inputs = TextInputs.learn(text, encoder, labels)
         elif encoder is not None:

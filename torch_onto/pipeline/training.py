@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..deploy import Predictor, save
-from ..deploy.saving import MODEL_FILE
 from ..io import read_text
 from ..metrics import Thresholds
 from ..nn import Classifier, OntologyHead
+from ..storage import save
+from ..storage.saving import MODEL_FILE
 from ..taxonomy import Taxonomy
 from ..train import fit, holdout
 from ..train.batches import subset
@@ -25,6 +25,7 @@ from ..train.tabular import TabularTrainer
 from ..train.tuning import best_pooling, head_options
 from .evaluation import FILES, Evaluation
 from .folders import check_folder, refuse_existing, write_json
+from .predictor import Predictor
 from .settings import Settings
 from .source import Samples, Source
 

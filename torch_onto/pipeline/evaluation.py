@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..deploy import Predictor
 from ..io.grid import csv_text
 from ..metrics import average_precision, hierarchical_f1
 from .answers import answer_rows
 from .folders import check_folder, refuse_existing, write_json, write_text
+from .predictor import Predictor
 from .source import Source
 
 FILES = ("metrics.json", "per-label.csv", "predictions.csv", "report.html")

@@ -103,7 +103,7 @@ def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
         scratch.write_bytes(b"half")
         raise OSError("The disk is full.")
 
-    monkeypatch.setattr("torch_onto.train.checkpoint.save_file", fail)
+    monkeypatch.setattr("torch_onto.storage.weights.save_file", fail)
     with pytest.raises(OSError, match="disk is full"):
         save(OntologyHead(6, tax), path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]

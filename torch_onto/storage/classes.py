@@ -11,7 +11,7 @@ from ..graph import LabelGraph
 
 # Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
-    "AudioInputs": "inputs.audio",
+    "AudioInputs": "pipeline.kinds.audio",
     "ByteDropout": "nn.backbones.tabular",
     "JoinedHeads": "nn.label_linear",
     "LabelGraph": "graph.label_graph",
@@ -19,12 +19,12 @@ HOMES = {
     "Linear": "nn.dense",
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
-    "Predictor": "deploy.predictor",
+    "Predictor": "pipeline.predictor",
     "SideBySide": "nn.backbones.tabular",
     "SpectrogramAugment": "audio.augment",
     "Standardize": "nn.backbones.tabular",
-    "TableInputs": "inputs.table",
-    "TextInputs": "inputs.text",
+    "TableInputs": "pipeline.kinds.table",
+    "TextInputs": "pipeline.kinds.text",
     "Thresholds": "metrics.thresholds",
     "Waveform": "audio.log_mel",
 }

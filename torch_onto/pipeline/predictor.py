@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from .._arrays import pool_rows
-from ..inputs import Inputs, Items, TableInputs
 from ..io import StrPath
 from ..metrics import Thresholds
 from ..nn import Classifier
 from ..taxonomy import Taxonomy
 from ..train import predict
 from ..train.batches import subset
+from .kinds import Inputs, Items, TableInputs
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._extras import require
-from ..io import Table, read_table, read_text
-from ..io.files import content_suffix, files_under
-from ..nn.backbones.pretrained import PADDING, transformers
-from ..samples import SampleLabels
+from ..._extras import require
+from ...io import Table, read_table, read_text
+from ...io.files import content_suffix, files_under
+from ...nn.backbones.pretrained import PADDING, transformers
+from ...samples import SampleLabels
 from .items import Items
 from .table import row_ids
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ..inputs import Items
 from ..nn import Classifier, LightCnn, PretrainedEncoder
 from ..taxonomy import Taxonomy
 from ..text.encoders import DEFAULT_ENCODER
 from ..train import Recipe, embed
 from ..train.batches import subset
 from ..train.processes import processes
+from .kinds import Items
 from .source import Samples, Source
 
 _AUDIO_STEPS = 2500

@@ -10,8 +10,8 @@ from torch import nn
 from .._messages import quoted
 from ..io import StrPath
 from ..io.stored import StoredFormat
-from ..train.checkpoint import write_weights
 from .blueprint import Reader, Writer
+from .weights import write_weights
 
 FORMAT = StoredFormat("model", version=2)
 MODEL_FILE = "model.safetensors"
