@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import html
 import json
 import lzma
 from pathlib import Path
@@ -32,11 +33,17 @@ EXPECTED = [
     ("rodent", "mouse", ("and", "other")),
 ]
 PLAIN = "\n".join(PARAGRAPHS)
+LINKED = PLAIN.replace("dogs", '<a href="dog%20breed">dogs</a>').replace(
+    "owls", '<a href="">owl</a>s'
+)
 FORMS = {
     "plain": PLAIN,
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n\r\n"),
     "wrapped": PLAIN.replace(" such", "\nsuch").replace(" and", "\n  and"),
     "doc": f'<doc id="1" title="Dog and animal">\n{PLAIN.replace("&", "&amp;")}\n</doc>\n',
+    "links": f"<doc id='1'>\n{LINKED}\n</doc>\n",
+    "escaped links": f"<doc id='1'>\n{html.escape(LINKED, quote=False)}\n</doc>\n",
+    "json links": json.dumps({"text": html.escape(LINKED)}),
     "json": "\n"
     + "".join(json.dumps({"title": "Dog, animal", "text": t}) + "\n" for t in ["", *PARAGRAPHS]),
 }

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
@@ -48,9 +49,8 @@ class Evidence:
         statements: Counter[tuple[int, int]] = Counter()
         self._sentences: dict[tuple[int, int], list[tuple[bool, int, str]]] = {}
         finder = MentionFinder(list(self.ids), [set(self.ids.values())] * len(self.ids), tagger)
-        for mention in (
-            () if texts is None else finder.scan(texts, workers=workers, progress=progress)
-        ):
+        passages = () if texts is None else finder.scan(texts, workers=workers, progress=progress)
+        for mention in chain.from_iterable(passage.mentions for passage in passages):
             pair, is_statement = (
                 (self.ids[mention.hyponym], self.ids[mention.hypernym]),
                 _states_is_a(mention),

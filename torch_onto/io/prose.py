@@ -16,6 +16,7 @@ BLOCK_CHARACTERS = 2**18
 MAX_LINE_CHARACTERS = 2**24
 
 _DOC_TAG = re.compile(r"</?doc[ >]")
+_LINK_TAG = re.compile(r'<a href="[^"\n]*">|</a>')
 _WRAPPED = re.compile(r"(?<=[^\s.!?])[ \t]*\n[ \t]*(?=[a-z])")
 
 
@@ -38,10 +39,10 @@ def read_prose(raw: IO[bytes], path: Path) -> Iterator[str]:
         first = next(((number, line) for number, line in lines if line.strip()), (0, ""))
         lines_again = chain([first], lines)
         if first[1].lstrip().startswith('{"'):
-            yield from map(html.unescape, _blocks(_record_texts(lines_again, path)))
+            yield from map(_without_markup, _blocks(_record_texts(lines_again, path)))
         elif _DOC_TAG.match(first[1].lstrip()):
             texts = (line for _, line in lines_again if not _DOC_TAG.match(line.lstrip()))
-            yield from map(html.unescape, _blocks(texts))
+            yield from map(_without_markup, _blocks(texts))
         else:
             yield from map(_unwrapped, _blocks(line for _, line in lines_again))
 
@@ -70,6 +71,11 @@ def _blocks(texts: Iterable[str]) -> Iterator[str]:
             held, size = [], 0
     if size:
         yield "".join(held)
+
+
+def _without_markup(block: str) -> str:
+    # WikiExtractor escapes its links' tags or not, depending on its version.
+    return _LINK_TAG.sub("", html.unescape(block))
 
 
 def _unwrapped(block: str) -> str:

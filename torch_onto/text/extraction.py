@@ -36,6 +36,13 @@ class Mention(NamedTuple):
     sentence: str
 
 
+class Passage(NamedTuple):
+    """What one block of text holds."""
+
+    mentions: list[Mention]
+    words: list[str]
+
+
 def extract_triples(
     texts: Texts,
     pairs: Iterable[Pair],
@@ -53,7 +60,9 @@ def extract_triples(
         workers: How many processes. By default one for each core, if the text is large enough.
     """
     finder = MentionFinder.of_pairs(pairs, tagger)
-    return Triples.from_words(m[:3] for m in finder.scan(texts, workers=workers, progress=progress))
+    return Triples.from_words(
+        m[:3] for p in finder.scan(texts, workers=workers, progress=progress) for m in p.mentions
+    )
 
 
 class MentionFinder:
@@ -72,40 +81,49 @@ class MentionFinder:
             hypernyms[hyponym].add(hypernym)
         return cls(list(ids), hypernyms, tagger)
 
-    def scan(self, texts: Texts, *, workers: int = -1, progress: bool = True) -> Iterator[Mention]:
-        """Every mention, in the order of the text."""
+    def scan(self, texts: Texts, *, workers: int = -1, progress: bool = True) -> Iterator[Passage]:
+        """What each block of the text holds, in the order of the text."""
         if self.tagger is not None:
             _tagger(self.tagger)  # A missing model is reported at once, and from this process.
         rest = Corpus(texts).blocks(progress=progress)
         start = list(islice(rest, _BLOCKS_WORTH_WORKERS))
         blocks = chain(start, rest)
         if effective_n_jobs(workers) == 1 or (workers < 0 and len(start) < _BLOCKS_WORTH_WORKERS):
-            return chain.from_iterable(map(self.in_block, blocks))
+            return map(self.in_block, blocks)
         pool = Parallel(
             workers, return_as="generator", batch_size=1, initializer=_adopt, initargs=(self,)
         )
-        return chain.from_iterable(pool(map(delayed(_in_block), blocks)))
+        return pool(map(delayed(_in_block), blocks))
 
-    def in_block(self, block: str) -> list[Mention]:
-        found = [
-            (sentence, tokens, meetings)
-            for sentence in _bounded_sentences(block)
-            if (meetings := self._meetings(tokens := tokenize(sentence)))
-        ]
+    def in_block(self, block: str) -> Passage:
+        found, words = [], list[str]()
+        for sentence in _bounded_sentences(block):
+            tokens = tokenize(sentence)
+            matches = self.matcher(tokens)
+            words += self._with_terms(tokens, matches)
+            if meetings := self._meetings(matches):
+                found.append((sentence, tokens, meetings))
         # Tagging costs many times what matching does, so only these sentences get it.
         if self.tagger is not None:
             phrase_ends = _tagger(self.tagger)([sentence for sentence, _, _ in found])
             for (sentence, _, meetings), ends in zip(found, phrase_ends, strict=True):
                 is_noun = [token.end() in ends for token in TOKEN.finditer(sentence)]
                 meetings[:] = [m for m in meetings if all(is_noun[term.stop - 1] for term in m)]
-        return [
+        mentions = [
             self._mention(sentence, tokens, *meeting)
             for sentence, tokens, meetings in found
             for meeting in meetings
         ]
+        return Passage(mentions, words)
 
-    def _meetings(self, tokens: list[str]) -> list[tuple[Match, Match]]:
-        matches = self.matcher(tokens)
+    def _with_terms(self, tokens: list[str], matches: list[Match]) -> Iterator[str]:
+        """The tokens, with each term as one token, in the spelling that the pairs give it."""
+        words = tokens.copy()
+        for term, start, stop in reversed(matches):
+            words[start:stop] = [self.terms[term]] + [""] * (stop - start - 1)
+        return filter(None, words)
+
+    def _meetings(self, matches: list[Match]) -> list[tuple[Match, Match]]:
         present = {match.term for match in matches}
         return [
             (above, below)
@@ -140,5 +158,5 @@ def _adopt(finder: MentionFinder) -> None:
     _worker["finder"] = finder
 
 
-def _in_block(block: str) -> list[Mention]:
+def _in_block(block: str) -> Passage:
     return _worker["finder"].in_block(block)
