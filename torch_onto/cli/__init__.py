@@ -1,6 +1,5 @@
 """The ``torch-onto`` command. Each subcommand imports what it needs, so that help is instant."""
 
-import re
 import sys
 import warnings
 from functools import cache, partial
@@ -9,22 +8,21 @@ from typing import Any
 import typer
 
 from .._messages import speaking_flags
-from . import models, taxonomies
+from . import extending, models, taxonomies
 
-_OPTIONS = "id|labels?|group|ignore|text|encoder|sheet|parent|names?|levels|header|format|language"
-_KEYWORD = re.compile(rf"(?<![^ ])({_OPTIONS}|repeats|multi_parent)=(?=([\w\"]?))")
 _PLAIN: Any = {"rich_markup_mode": None, "pretty_exceptions_enable": False, "no_args_is_help": True}
 
 app = typer.Typer(help="Classifiers that know your taxonomy.", add_completion=False, **_PLAIN)
 taxonomy = typer.Typer(help="Show, convert or extend a taxonomy.", **_PLAIN)
 for command in (models.train, models.predict, models.evaluate, models.compare, models.export):
     app.command()(command)
-for subcommand in (taxonomies.show, taxonomies.convert, taxonomies.extend):
+for subcommand in (taxonomies.show, taxonomies.convert, extending.extend):
     taxonomy.command()(subcommand)
 app.add_typer(taxonomy, name="taxonomy")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command. Bad input ends it with one message and exit status 1."""
     in_python = speaking_flags.set(True)
     try:
         with warnings.catch_warnings():
@@ -41,6 +39,4 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _say(kind: str, message: object) -> None:
-    """The library's messages name keyword arguments, which here are options."""
-    text = _KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')}{m[2] and ' '}", str(message))
-    print(f"{kind}: {text}", file=sys.stderr)
+    print(f"{kind}: {message}", file=sys.stderr)

@@ -1,16 +1,21 @@
-"""Reading text, and writing a file whole or not at all."""
+"""Finding files, reading text, and writing a file whole or not at all."""
 
 import bz2
 import gzip
 import io
 import lzma
 import os
+import shutil
+import time
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
+
+from safetensors import SafetensorError
 
 from .._messages import option
 
@@ -18,6 +23,7 @@ StrPath = str | os.PathLike[str]
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
 _PIECE = 2**20
+_SCRATCH = ".torch-onto-"
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -105,14 +111,73 @@ def refuse_existing(paths: Iterable[Path], fix: str | None = None) -> None:
             raise FileExistsError(f"{path} exists. Choose another place, or {fix}.")
 
 
+def check_writable(path: StrPath) -> None:
+    """Fail before long work if the file ``path`` could not be written after it."""
+    folder = next(above for above in Path(path).absolute().parents if above.exists())
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file, not a folder. Choose another place.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(f"{folder} is read-only. Choose another place.")
+
+
 @contextmanager
-def atomic_path(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path that replaces ``path`` if the block succeeds."""
+def atomic_path(path: StrPath, *, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch path that replaces ``path`` if the block succeeds.
+
+    Other files that the block writes beside the scratch path are moved along with it. Old files
+    are removed before ``path`` is replaced and new ones arrive after it, so a kill never leaves
+    old and new files together.
+
+    Args:
+        path: The file to write. Its folder is made if need be.
+        outdated: The names of files beside ``path`` that belong to its old content.
+    """
     target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
-        yield scratch
-        scratch.replace(target)
+        with _scratch_folder(target.parent) as folder:
+            scratch = folder / target.name
+            yield scratch
+            others = [file for file in folder.iterdir() if file != scratch]
+            for name in [*outdated, *(file.name for file in others)]:
+                target.with_name(name).unlink(missing_ok=True)
+            for file in [scratch, *others]:
+                # safetensors makes its files private. A new folder's mode shows the umask.
+                with suppress(PermissionError):
+                    file.chmod(folder.stat().st_mode & 0o666)
+                file.replace(target.with_name(file.name))
+    except (OSError, SafetensorError) as error:
+        reason = getattr(error, "strerror", None) or error
+        advice = f"It cannot be written ({reason}). Check the folder's free space and permissions"
+        raise OSError(getattr(error, "errno", None), advice, str(target)) from None
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder, locked while it is in use so that other writers leave it alone."""
+    from filelock import FileLock
+
+    parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(parent, int(time.monotonic()))
+    lock = parent / f"{_SCRATCH}{uuid.uuid4().hex}.lock"
+    try:
+        with FileLock(lock):
+            lock.with_suffix("").mkdir()
+            yield lock.with_suffix("")
     finally:
-        scratch.unlink(missing_ok=True)
+        _remove_scratch(lock)
+
+
+@lru_cache(maxsize=8)
+def _remove_abandoned(parent: Path, second: int) -> None:
+    """Remove what killed writers left. A large folder is slow to list, so once a second will do."""
+    from filelock import FileLock
+
+    for lock in parent.glob(f"{_SCRATCH}*.lock"):
+        with suppress(OSError), FileLock(lock, blocking=False):
+            _remove_scratch(lock)
+
+
+def _remove_scratch(lock: Path) -> None:
+    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+    with suppress(OSError):
+        lock.unlink()

@@ -1,6 +1,5 @@
 """Tensors to a safetensors file."""
 
-from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -19,7 +18,4 @@ def write_weights(weights: dict[str, Tensor], path: StrPath, metadata: dict[str,
         own[name] = value.clone() if memory in seen else value
         seen.add(memory)
     with atomic_path(path) as scratch:
-        try:
-            save_file(own, scratch, metadata)
-        except SafetensorError as error:
-            raise OSError(str(error)) from None
+        save_file(own, scratch, metadata)

@@ -1,1 +1,0 @@
-from ..hypernymy.extending import extend_files as extend_files
