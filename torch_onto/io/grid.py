@@ -6,13 +6,15 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, compress, count, repeat
 from operator import contains
 from typing import Any
 
 from .._extras import require
-from .._messages import quoted
+from .._messages import option, quoted
 from .files import StrPath, content_suffix, read_text, refuse_over
 
 SEPARATORS = "\t;,|"
@@ -20,8 +22,8 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _SAMPLED_LINES = 2000
 _FORMULA = re.compile(r"'*[=+\-@#\t\r]")
 _GUARDED = re.compile(r"'+[=+\-@#\t\r]")
-_MARKDOWN = ("```", "---", ":--")
-_QUOTED = re.compile(r'"[^"\n]*"')
+_MARKDOWN = re.compile(r"```\w*|[-:]*--[-:]*")
+_QUOTED = re.compile(r'(?<![^\n\t;,| ])"(?:[^"]++|"")*+(?:"|\Z)')
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class Grid:
         if list(map(str.strip, cells)) != cells:
             rows = [list(map(str.strip, row)) for row in rows]
         kept = list(map(any, rows))
-        if any(map("".join(cells).__contains__, _MARKDOWN)):
-            kept = [any(row) and not _is_markdown(row) for row in rows]
+        filled = list(compress(count(), kept))
+        for row in filled[:5] + filled[-1:]:  # A pasted Markdown table has fences and a rule.
+            kept[row] = not _MARKDOWN.fullmatch("".join(rows[row]))
         return cls(path, list(compress(rows, kept)), list(compress(lines or count(1), kept)))
 
     def after(self, count: int) -> "Grid":
@@ -55,8 +58,7 @@ def read_grid(path: StrPath, *, sheet: str | None = None) -> Grid:
     """A workbook's sheet, or text split at the separator that most of its lines have."""
     if content_suffix(path) in WORKBOOKS:
         return read_workbook(path, sheet)
-    text = read_text(path)
-    return split_cells(text, commonest_separator(text, SEPARATORS)[0], path)
+    return split_cells(read_text(path), None, path)
 
 
 def commonest_separator(text: str, marks: Iterable[str]) -> tuple[str, float]:
@@ -68,26 +70,42 @@ def commonest_separator(text: str, marks: Iterable[str]) -> tuple[str, float]:
     return max(shares.items(), key=lambda item: item[1])
 
 
-def split_cells(text: str, separator: str, path: StrPath) -> Grid:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    try:
-        rows, lines = [], []
-        for row in reader:
-            rows.append(row)
-            lines.append(reader.line_num)
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
-    grid = Grid.of(path, rows, lines)
+def split_cells(text: str, separator: str | None, path: StrPath) -> Grid:
+    """Parse delimited text. Without a ``separator``, take the one that most lines have."""
+    separator = separator or commonest_separator(text, SEPARATORS)[0]
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    rows, lines = _records(io.StringIO(text).readlines(), separator, path)
     if "'" in text and _GUARDED.search(text):
-        for row in grid.rows:
-            row[:] = [cell[1:] if _GUARDED.match(cell) else cell for cell in row]
-    # A quote that never closes takes the rest of the file into one cell.
-    if grid.rows and "\n" in grid.rows[-1][-1] and text.count('"') % 2:
-        line = grid.lines[-2] + 1 if len(grid.rows) > 1 else 1
-        raise ValueError(
-            f"{path}, line {line}: a quote opens and never closes. Close or double it."
-        )
-    return grid
+        rows = [[cell[1:] if _GUARDED.match(cell) else cell for cell in row] for row in rows]
+    return Grid.of(path, rows, lines)
+
+
+def _records(lines: list[str], separator: str, path: StrPath) -> tuple[list[list[str]], list[int]]:
+    """Each record and its first line. Between tabs, a quote that encloses no cell is text."""
+    parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    rows, starts, done = [], [], 0
+    while (skipped := done) < len(lines):
+        reader = parse(map(lines.__getitem__, range(done, len(lines))), strict=True)
+        with suppress(csv.Error):
+            for row in reader:
+                stop = skipped + reader.line_num
+                if stop > done + 1 and separator == "\t" and _are_rows(lines[done:stop]):
+                    break
+                rows.append(row)
+                starts.append(done + 1)
+                done = stop
+        for line in lines[done : done + 1]:
+            rows.append(line.split("\t") if separator == "\t" else next(parse([f"{line}\n"])))
+            starts.append(done := done + 1)
+            if separator != "\t" and rows[-1][-1].endswith("\n"):
+                raise ValueError(
+                    f"{path}, line {done}: a quote opens and never closes. Close or double it."
+                )
+    return rows, starts
+
+
+def _are_rows(lines: list[str]) -> bool:
+    return len({line.count("\t") for line in lines}) == 1 and "\t" in lines[0]
 
 
 def csv_text(rows: Iterable[Iterable[str]], separator: str = ",") -> str:
@@ -117,7 +135,7 @@ def read_workbook(path: StrPath, sheet: str | None, *, limit: int | None = None)
     filled = [grid for grid in grids.values() if grid.rows] or list(grids.values())[:1]
     if len(filled) != 1:
         raise ValueError(
-            f"{path} has the sheets {quoted(book.sheetnames)}. Choose one with sheet=."
+            f"{path} has the sheets {quoted(book.sheetnames)}. Choose one with {option('sheet')}."
         )
     return filled[0]
 
@@ -137,9 +155,3 @@ def _shown(cell: Any) -> str:
     if type(value) is int and set(cell.number_format) == {"0"}:
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else str(value)
-
-
-def _is_markdown(row: list[str]) -> bool:
-    """Whether it is the fence around a pasted table, or the rule under its header."""
-    cell = next(filter(None, row))
-    return cell.startswith(_MARKDOWN) and (cell[0] == "`" or not "".join(row).strip("-:"))

@@ -6,10 +6,13 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 LIST_MARKS = ",;|@"
 _LIST_MARK = re.compile(f"([{LIST_MARKS}\n])")
-_QUOTED_ITEM = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+# NumPy prints an array of strings without commas.
+_ADJACENT = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?:\s*,)?""")
+_LABEL_FIELD = re.compile("choices|taxonomy|[a-z]*labels")
 _MOST_MARKS_IN_ITEM = 6
 
 
@@ -18,10 +21,8 @@ def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
     if not cell or is_known(cell):
         return [cell] if cell else []
     if cell[0] + cell[-1] in ("[]", "()", "{}"):
-        items = _QUOTED_ITEM.findall(cell)
-        if items and not _QUOTED_ITEM.sub("", cell[1:-1]).strip(", \n"):
-            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-                return [item for text in items if (item := _unquoted(text))]
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(filter(None, _leaves(_literal(cell))))
         cell = cell[1:-1].strip()
     pieces = _LIST_MARK.split(cell)
     items, start = [], 0
@@ -35,5 +36,19 @@ def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
     return items
 
 
-def _unquoted(text: str) -> str:
-    return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
+def _literal(cell: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(cell, parse_int=str, parse_float=str)
+    with warnings.catch_warnings(action="ignore"):  # About escapes that Python does not know.
+        return ast.literal_eval(_ADJACENT.sub(r"\1,", cell))
+
+
+def _leaves(value: Any) -> list[str]:
+    """The strings in nested lists, and in the fields where Label Studio puts labels."""
+    if isinstance(value, dict):
+        value = [own for key, own in value.items() if _LABEL_FIELD.fullmatch(key)] or None
+    if isinstance(value, list | tuple | set):
+        return [leaf for own in value for leaf in _leaves(own)]
+    if not isinstance(value, str):
+        raise TypeError(value)
+    return [value]

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: 1.5 or 1,5, and 1,200 or 1.200."""
+"""Numbers as spreadsheets write them: 1.5 or 1,5, and 1,200 or 1.200 or 1 200."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+(\.\d*)?")
+_NUMBER = re.compile(
+    r"[-+\u2212$€£]*(?=[.,]?\d)(\d*|\d{1,3}([\s'\u2019,.]\d{3})+)([.,]\d*)?([eE][-+]?\d+)?\s?[%€]?"
+)
 
 
 class AmbiguousNumberError(ValueError):
     def __init__(self, position: int) -> None:
         self.position = position
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is meant as a number, in any of these spellings or with a unit's sign."""
+    return bool(_NUMBER.fullmatch(cell))
 
 
 def spreadsheet_numbers(cells: Any) -> np.ndarray:
@@ -36,7 +45,7 @@ def spreadsheet_numbers(cells: Any) -> np.ndarray:
 def _decimal_mark(cell: str) -> str:
     """The mark that can only be the decimal one in this cell, if any."""
     last = max(",.", key=cell.rfind)
-    if last not in cell or np.isnan(_number(re.sub("[,.]", "", cell))):
+    if last not in cell or not is_number(cell):
         return ""
     if _GROUPED[last].fullmatch(cell):
         return "" if cell.count(last) == 1 else ",.".replace(last, "")
@@ -56,4 +65,4 @@ def _number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        return np.nan
+        return float(re.sub(r"[^-\d.]", "", cell)) if _SPACED.fullmatch(cell) else np.nan

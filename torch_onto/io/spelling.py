@@ -23,6 +23,10 @@ def loosely_each(names: list[str]) -> list[str]:
     return names if is_loose else list(map(loosely, names))
 
 
+def heading_phrase(heading: str) -> str:
+    """Gives "parent id" for "Parent ID", "parent_id" and "parentId"."""
+    return " ".join(_HEADING_WORD.findall(heading)).lower()
+
+
 def heading_words(heading: str) -> set[str]:
-    """The words of "Parent ID", "parent_id" or "parentId", in lower case."""
-    return set(map(str.lower, _HEADING_WORD.findall(heading)))
+    return set(heading_phrase(heading).split())

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress
 from typing import Any
@@ -66,6 +66,10 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return bool(self._positions(column))
 
+    def take(self, rows: Any) -> "Table":
+        """The table of these rows, in this order."""
+        return replace(self, cells=self.cells[rows], lines=np.take(self.lines, rows).tolist())
+
     def other_columns(self, expected: Sequence[str]) -> list[str]:
         """The header's names that are not among ``expected``."""
         known = set(map(fold, expected))
@@ -108,7 +112,7 @@ class Table:
         rule: str = "a number",
         valid: Callable[[np.ndarray], np.ndarray] = np.isfinite,
     ) -> np.ndarray:
-        """Columns as a ``[rows, columns]`` array whose cells all pass ``valid``."""
+        """Columns as a ``[rows, columns]`` array of float64 whose cells all pass ``valid``."""
         cells = self.columns(columns)
         try:
             values = spreadsheet_numbers(cells.ravel()).reshape(cells.shape)
