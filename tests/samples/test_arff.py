@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from torch_onto import read_arff
+from torch_onto import read_arff, read_labels
 from torch_onto.metrics import average_precision
 
 HEADER = """% A comment
@@ -62,3 +64,52 @@ def test_always_true_labels_are_left_out_of_the_score(shared):
     assert average_precision(frequencies, test.y, keep_always_true=True).micro == pytest.approx(
         0.454, abs=0.001
     )
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        r"""1.5,"it's",'a, %b',A,c""",
+        r"1.5	'it\'s'	x	A	c",
+        r"1.5 'it\'s' x A c % and a comment, with 'quotes'",
+        r"""1.5, "it's", x, A, c, {0.5}""",
+        r"""{0 1.5, 1 "it's", 2 'a, b}', 3 A, 4 c}, {2}""",
+    ],
+)
+def test_wekas_ways_to_write_a_row(write, row):
+    header = r"""@RELATION r
+@ATTRIBUTE 'the \'size\'' NUMERIC % in cm
+@attribute	"my word"	{plain, 'it\'s'}
+@attribute note string
+@attribute allele{a,A}
+@attribute class hierarchical a,c
+@data % rows
+"""
+    data = read_arff(write("d.arff", header + row))
+    assert (data.x.tolist(), data.y.tolist()) == ([[1.5, 0, 1, 0, 1]], [[0, 1]])
+    assert data.feature_names[:3] == ["the 'size'", "my word=plain", "my word=it's"]
+
+
+def test_values_that_differ_in_letter_case():
+    data = read_arff(Path(__file__).with_name("files") / "letter-case.arff")
+    assert data.x.tolist() == [[1, 1, 0], [2, 0, 1]]
+
+
+def test_mulans_sparse_rows_stay_sparse(write, tax):
+    flags = "".join(f"@attribute {name} {{0,1}}\n" for name in ("Dog", "word", "dog", "car"))
+    path = write("d.arff", f"@relation r\n{flags}@data\n{{1 1,2 1}}\n{{}}\n{{0 1,3 ?}}, {{2}}\n")
+    labels = read_labels(path, tax)
+    assert labels.feature_names == ["Dog", "word"]
+    assert labels.features().toarray().tolist() == [[0, 1], [0, 0], [1, 0]]
+    assert labels.y[:, tax.indices(["dog", "car"])].tolist() == [[1, 0], [0, 0], [0, -1]]
+    assert "row weights" in labels.account.left_out
+    assert read_labels(path, tax, ignore="word").feature_names == ["Dog"]
+    with pytest.raises(ValueError, match="Pass the taxonomy"):
+        read_arff(path)
+
+
+def test_wekas_nominal_class(write, tax):
+    text = "@relation r\n@attribute f real\n@attribute kind {dog,cat}\n@data\n1700000001,cat\n2,?\n"
+    data = read_arff(write("d.arff", text), tax)
+    assert (data.x.tolist(), tax.decode(data.y[:1])) == ([[1700000001], [2]], [["cat"]])
+    assert (data.y[1] == -1).all()

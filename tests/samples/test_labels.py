@@ -1,4 +1,3 @@
-import gc
 import json
 
 import numpy as np
@@ -140,7 +139,7 @@ def test_times_on_a_clock(write, tax):
             "hold different labels. Choose one with label=",
         ),
         ("file,start,end,label\na,3,1,dog\n", "line 2: it ends at 1"),
-        ("file,label\n,dog\n", 'line 2: "file" is empty'),
+        ("file,label\n,dog\na,cat\n", 'line 2: "file" is empty'),
         ("id,clip_id,label\n1,a,dog\n2,a,cat\n", "may be the sample. Choose with id="),
         ("file,size\na,3\n", "none of the columns"),
     ],
@@ -213,7 +212,7 @@ def test_features_in_the_label_file(write, tax, text):
 
 def test_a_class_number_beside_the_labels_is_no_feature(write, tax):
     path = write("l.csv", "file,pitch,target,category\na,440,0,dog\nb,220,1,cat\n")
-    with pytest.warns(UserWarning, match='"target" describe the labels'):
+    with pytest.warns(UserWarning, match='"target" are not features'):
         assert read_labels(path, tax).features(path).tolist() == [[440], [220]]
 
 
@@ -291,13 +290,3 @@ def test_plain_lists_and_others_mix_in_one_file(tmp_path_factory, data):
     path = tmp_path_factory.mktemp("labels") / "a.csv"
     pd.Series(cells, name="labels").add_prefix("s").to_csv(path, index_label="id")
     np.testing.assert_array_equal(read_labels(path, tax).y, tax.encode(samples))
-
-
-@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
-def test_the_collector_is_left_as_it_was(write, tax, switch):
-    switch()
-    with pytest.raises(ValueError, match="not in the taxonomy"):
-        read_labels(write("a.csv", "id,label\na,dgo\n"), tax)
-    found = gc.isenabled()
-    gc.enable()
-    assert found == (switch is gc.enable)

@@ -1,15 +1,19 @@
-"""ARFF files, in the dialect of Clus that has a hierarchical class."""
+"""ARFF files as Weka describes them, with the hierarchical class that Clus adds."""
 
-import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .files import StrPath
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.+)""", re.IGNORECASE)
-_COMMENT = re.compile(r"\s%[^'}]*$")
-_DATA = re.compile(r"^[ \t]*@data[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+["]"""
+_ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)(.*)", re.IGNORECASE)
+_DATA = re.compile(r"^[ \t]*@data[ \t]*(?:%.*)?$", re.IGNORECASE | re.MULTILINE)
+_WORD = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
+# Weka requires quotes around a value with spaces, but people leave them out.
+_PHRASE = re.compile(rf"{_WORD.pattern}(?: +[^\s,{{}}%]+)*")
+_SPECIAL = """'"{% \t"""
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class Attribute(NamedTuple):
@@ -20,55 +24,70 @@ class Attribute(NamedTuple):
 
 
 class Arff:
+    """The attributes of an ARFF file, and its rows on demand."""
+
     def __init__(self, text: str, path: StrPath) -> None:
-        self.path = path
+        self.path, self.is_weighted, self.is_sparse = path, False, False
         header, self._data, *_ = [*_DATA.split(text, 1), ""]
         self._first_line = header.count("\n") + 1
-        found = (_ATTRIBUTE.match(_COMMENT.sub("", line).strip()) for line in header.split("\n"))
+        found = map(_ATTRIBUTE.match, header.split("\n"))
         self.attributes = [_attribute(*match.groups()) for match in found if match]
         columns = [i for i, each in enumerate(self.attributes) if each.kind == "hierarchical"]
-        if len(columns) != 1:
-            raise ValueError(
-                f'{path} needs one line "@ATTRIBUTE class hierarchical a,a/b,...", but has '
-                f"{len(columns)}."
-            )
-        self.class_column = columns[0]
+        if len(columns) > 1:
+            raise ValueError(f"{path} has {len(columns)} hierarchical attributes. Keep one.")
+        self.class_column = next(iter(columns), None)
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each sample's line and cells. A sparse row gets its zeros."""
-        width = len(self.attributes)
-        zeros = [each.values[0] if each.kind == "nominal" else "0" for each in self.attributes]
+    def rows(self) -> Iterator[tuple[int, Sequence[int], list[str]]]:
+        """Each row's line, the attributes that it gives, and their values."""
+        every = range(len(self.attributes))
         for number, line in enumerate(self._data.split("\n"), start=self._first_line):
-            if not (line := line.strip()) or line.startswith("%"):
+            if line and not any(map(line.__contains__, _SPECIAL)):
+                columns, values = every, line.split(",")
+            elif tokens := self._unweighted(_WORD, line):
+                if tokens[0] == "{":
+                    yield number, *self._sparse(tokens, number)
+                    continue
+                tokens = tokens if len(tokens) == len(every) else self._unweighted(_PHRASE, line)
+                columns, values = every, list(map(_unquoted, tokens))
+            else:
                 continue
-            cells = _cells(line.strip("{}"))
-            if line.startswith("{"):
-                entries, cells = (cell.partition(" ") for cell in cells), zeros.copy()
-                for column, _, value in entries:
-                    if not column.isdecimal() or int(column) >= width:
-                        raise ValueError(
-                            f"{self.path}, line {number}: a sparse entry starts with a column "
-                            f'below {width}, but one starts with "{column}".'
-                        )
-                    cells[int(column)] = value.strip(" '")
-            if len(cells) != width:
+            if len(values) != len(every):
                 raise ValueError(
-                    f"{self.path}, line {number}: the header has {width} attributes, but this row "
-                    f"has {len(cells)} values."
+                    f"{self.path}, line {number}: the header has {len(every)} attributes, but "
+                    f"this row has {len(values)} values."
                 )
-            yield number, cells
+            yield number, columns, values
+
+    def _unweighted(self, token: re.Pattern[str], line: str) -> list[str]:
+        tokens = _tokens(token, line)
+        has_weight = len(tokens) > 3 and tokens[-3::2] == ["{", "}"]
+        self.is_weighted |= has_weight
+        return tokens[:-3] if has_weight else tokens
+
+    def _sparse(self, tokens: list[str], number: int) -> tuple[list[int], list[str]]:
+        self.is_sparse, width = True, len(self.attributes)
+        columns = [int(c) if c.isdecimal() and len(c) < 10 else width for c in tokens[1:-1:2]]
+        is_whole = tokens[-1] == "}" and 2 * len(set(columns)) == len(tokens) - 2
+        if not is_whole or max(columns, default=-1) >= width:
+            raise ValueError(
+                f"{self.path}, line {number}: a sparse row is like {{0 2.5, 3 a}}, where each "
+                f"attribute's number is below {width} and comes once."
+            )
+        return columns, list(map(_unquoted, tokens[2:-1:2]))
 
 
-def _attribute(name: str, declaration: str) -> Attribute:
-    name = name.strip("'\"")
-    if declaration.startswith("{"):
-        return Attribute(name, "nominal", _cells(declaration.strip("{} ")) or [""])
-    kind, values = [*declaration.split(None, 1), ""][:2]
-    kind = "numeric" if kind.lower() in ("real", "integer") else kind.lower()
-    return Attribute(name, kind, [value for value in _cells(values) if value])
+def _attribute(name: str, kind: str, rest: str) -> Attribute:
+    kind = {"{": "nominal", "real": "numeric", "integer": "numeric"}.get(kind.lower(), kind.lower())
+    tokens = _tokens(_PHRASE if "," in rest or kind != "nominal" else _WORD, rest)
+    return Attribute(_unquoted(name), kind, [_unquoted(each) for each in tokens if each != "}"])
 
 
-def _cells(line: str) -> list[str]:
-    if "'" not in line and " " not in line:
-        return line.split(",") if line else []
-    return [cell.strip() for cell in next(csv.reader([line], quotechar="'", skipinitialspace=True))]
+def _tokens(token: re.Pattern[str], line: str) -> list[str]:
+    tokens = token.findall(line)
+    return tokens[:-1] if tokens and tokens[-1][0] == "%" else tokens
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"" or token[0] != token[-1]:
+        return token
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])

@@ -88,13 +88,14 @@ class Table:
     def choices(self, column: str, allowed: Sequence[str]) -> list[str]:
         """A column whose cells are each one of ``allowed``, in any letter case."""
         spelling, cells = {fold(choice): choice for choice in allowed}, self.text(column)
+        meanings = {c: c if c in allowed else spelling.get(fold(c) or c, "") for c in set(cells)}
         for row, cell in enumerate(cells):
-            if fold(cell) not in spelling:
+            if not meanings[cell]:
                 raise ValueError(
                     f'{self.place(row)}: "{column}" must be one of {quoted(allowed, most=20)}, '
                     f'but is "{cell}".{suggestion(cell, allowed)}'
                 )
-        return [spelling[fold(cell)] for cell in cells]
+        return [meanings[cell] for cell in cells]
 
     def rows_by(self, column: str) -> dict[str, int]:
         """Each cell's row, for a column in which none may repeat."""
@@ -111,6 +112,7 @@ class Table:
         *,
         rule: str = "a number",
         valid: Callable[[np.ndarray], np.ndarray] = np.isfinite,
+        fix: str = "",
     ) -> np.ndarray:
         """Columns as a ``[rows, columns]`` array of float64 whose cells all pass ``valid``."""
         cells = self.columns(columns)
@@ -127,7 +129,7 @@ class Table:
             row, index = faults[0]
             raise ValueError(
                 f'{self.place(row)}: "{columns[index]}" must be {rule}, '
-                f'but is "{cells[row, index]}".'
+                f'but is "{cells[row, index]}".{fix}'
             )
         return values
 

@@ -1,7 +1,6 @@
 """Users' label files, joined to a taxonomy and to their samples."""
 
-from .arff import ArffSamples, read_arff
 from .labels import SampleLabels
-from .reading import read_labels
+from .reading import ArffSamples, read_arff, read_labels, read_unlabelled
 
-__all__ = ["ArffSamples", "SampleLabels", "read_arff", "read_labels"]
+__all__ = ["ArffSamples", "SampleLabels", "read_arff", "read_labels", "read_unlabelled"]

@@ -1,56 +1,120 @@
-"""Hierarchical multi-label data sets in ARFF."""
+"""An ARFF file's rows as a matrix of features, and a table of the other attributes."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from .._arrays import UNKNOWN
+from .._arrays import sparse_targets
 from .._messages import errors_at
-from ..io import StrPath, Table, read_text
+from ..io import Table
 from ..io.arff import Arff
-from ..io.collection import paused_collection
-from ..taxonomy import Taxonomy
-from ..taxonomy.formats.arff import arff_parts
-from .features import feature_values
+from ..io.numbers import spreadsheet_numbers
+from ..io.spelling import fold
 from .lookup import Lookup
-from .reading import listed_marks
+from .parsed import Parsed
 
 
-class ArffSamples(NamedTuple):
-    x: np.ndarray
-    """``[samples, features]``. Missing values are NaN, and a nominal attribute is one-hot."""
-    y: np.ndarray
-    taxonomy: Taxonomy
-    feature_names: list[str]
+class _Entries(NamedTuple):
+    """The values that the rows give, flat, each with its row and its attribute."""
+
+    arff: Arff
+    lines: Sequence[int]
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+    def table(self, attributes: list[int]) -> Table:
+        """These attributes as strings. What a sparse row omits has the first declared value."""
+        chosen = [self.arff.attributes[column] for column in attributes]
+        zeros = [{"nominal": "".join(a.values[:1]), "numeric": "0"}.get(a.kind, "") for a in chosen]
+        cells = np.tile(np.array(zeros, object), (len(self.lines), 1))
+        kept, places = self._among(attributes)
+        cells[self.rows[kept], places] = self.values[kept]
+        return Table(self.arff.path, [each.name for each in chosen], cells, self.lines)
+
+    def numbers(self, attributes: list[int]) -> sp.csr_array:
+        kept, places = self._among(attributes)
+        texts = self.values[kept]
+        numbers = spreadsheet_numbers(np.where((texts == "?") | (texts == ""), "nan", texts))
+        for entry in kept[~np.isfinite(numbers)]:
+            if (text := self.values[entry]).casefold() not in ("?", "", "nan", "na"):
+                raise ValueError(
+                    f"{self.arff.path}, line {self.lines[self.rows[entry]]}: "
+                    f'"{self.arff.attributes[self.columns[entry]].name}" must be a number or "?", '
+                    f'but is "{text}".'
+                )
+        shape = len(self.lines), len(attributes)
+        return sp.csr_array((numbers, (self.rows[kept], places)), shape)
+
+    def _among(self, attributes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        kept = np.flatnonzero(np.isin(self.columns, attributes))
+        return kept, np.searchsorted(attributes, self.columns[kept])
 
 
-@paused_collection()
-def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
-    """Read features and targets. Pass one split's ``taxonomy`` to give the others its columns."""
-    arff = Arff(read_text(path), path)
-    if taxonomy is None:
-        with errors_at(path):
-            taxonomy = Taxonomy(*arff_parts(arff, None))
-    numbered = list(arff.rows())
-    if not numbered:
-        raise ValueError(f"{path} has no rows under @DATA.")
-    lines, rows = zip(*numbered, strict=True)
-    table = Table(
-        path, [each.name for each in arff.attributes], np.array(rows, dtype=object), lines
+def parse_arff(arff: Arff, lookup: Lookup, chosen: Sequence[str], aside: Sequence[str]) -> Parsed:
+    """``chosen`` attributes are the labels, and those ``aside`` are no features."""
+    if not (arff.attributes and (numbered := list(arff.rows()))):
+        raise ValueError(f"{arff.path} has no rows under @DATA.")
+    lines, columns, values = zip(*numbered, strict=True)
+    entries = _Entries(
+        arff,
+        lines,
+        np.repeat(np.arange(len(lines)), list(map(len, values))),
+        np.concatenate(
+            [np.arange(len(c)) if type(c) is range else np.array(c, int) for c in columns]
+        ),
+        np.fromiter(chain.from_iterable(values), object),
+    )
+    names = [each.name for each in arff.attributes]
+    kinds = _kinds(arff, lookup, set(map(fold, chosen)), set(map(fold, aside)))
+    numeric, nominal, flags, others = (
+        [column for column, own in enumerate(kinds) if own in wanted]
+        for wanted in (["numeric"], ["nominal"], ["flag"], ["class", "other"])
+    )
+    blocks: list[Any] = [entries.numbers(numeric)]
+    features, categories = [names[column] for column in numeric], entries.table(nominal)
+    for name, _, allowed in map(arff.attributes.__getitem__, nominal):
+        cells = np.array(categories.choices(name, [*allowed, "?"]))[:, None]
+        blocks.append(sp.csr_array(np.where(cells == "?", np.nan, cells == allowed)))
+        features += [f"{name}={value}" for value in allowed]
+    matrix, marks = sp.hstack(blocks, format="csr"), None
+    if flags:
+        given = entries.numbers(flags)
+        with errors_at(arff.path):
+            places = np.array(lookup.columns(names[column] for column in flags))
+            parts = given.data, places[given.indices], given.indptr
+            marks = sparse_targets(sp.csr_array(parts, (len(lines), len(lookup.labels))))
+    roles = {"class": "label", "flag": "label", "numeric": "feature", "nominal": "feature"}
+    return Parsed(
+        entries.table(others),
+        "ARFF",
+        {name: roles[kind] for name, kind in zip(names, kinds, strict=True) if kind in roles},
+        {"row weights": "training does not take them"} if arff.is_weighted else {},
+        matrix if arff.is_sparse else matrix.toarray(),
+        features,
+        marks,
     )
 
-    numeric = [each.name for each in arff.attributes if each.kind == "numeric"]
-    blocks, names = [feature_values(table, numeric)] if numeric else [], numeric.copy()
-    for name, kind, values in arff.attributes:
-        if kind == "nominal":
-            cells = np.array(table.choices(name, [*values, "?"]))[:, None]
-            blocks.append(np.where(cells == "?", np.nan, cells == values).astype(np.float32))
-            names += [f"{name}={value}" for value in values]
 
-    classes = table.cells[:, arff.class_column]
-    unlabelled = classes == "?"
-    classes[unlabelled] = ""
-    marks = listed_marks(table, [table.header[arff.class_column]], Lookup(taxonomy))
-    y = taxonomy.complete(marks).astype(np.float32).toarray()
-    y[unlabelled] = UNKNOWN
-    return ArffSamples(np.hstack([np.zeros((len(y), 0), np.float32), *blocks]), y, taxonomy, names)
+def _kinds(arff: Arff, lookup: Lookup, chosen: set[str], aside: set[str]) -> list[str]:
+    """The labels are Clus's hierarchical class, Mulan's 0/1 flags, or Weka's nominal class."""
+    kinds, is_flat = [], arff.class_column is None
+    has_exact = any(each.name in lookup.taxonomy for each in arff.attributes)
+    for name, kind, values in arff.attributes:
+        is_flag = is_flat and values == ["0", "1"]
+        is_label = name in lookup.taxonomy if has_exact else lookup.knows(name)
+        if is_flag and fold(name) not in aside and (fold(name) in chosen if chosen else is_label):
+            kinds.append("flag" if is_label or len(chosen) > 1 else "class")
+        elif fold(name) in chosen or kind == "hierarchical":
+            kinds.append("class")
+        elif fold(name) in aside or kind not in ("numeric", "nominal"):
+            kinds.append("other")
+        else:
+            kinds.append("numeric" if is_flag else kind)
+    last = arff.attributes[-1]
+    if not {"class", "flag"} & set(kinds) and any(map(lookup.knows, last.values)):
+        kinds[-1] = "class"
+    return kinds

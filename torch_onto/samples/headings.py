@@ -1,69 +1,41 @@
-"""What the headings of a label file mean."""
+"""What a heading suggests, and what a cell looks like. A role needs both."""
 
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 
-from .._messages import quoted
-from ..io.spelling import heading_words
-from ..io.table import Table
-from .lookup import Lookup
+from ..io.files import AUDIO_SUFFIXES
+from ..io.spelling import heading_phrase
 
+MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "none"])
 MARKS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "x"], 1),
+    **dict.fromkeys(["1", "+1", "1.0", "1,0", "true", "yes", "y", "x"], 1),
     **dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], 0),
     **dict.fromkeys(["-1", "-1.0", "-1,0", "?", "na", "n/a", "nan", ""], -1),
 }
-# The first role that a heading's words fit is its role.
-ROLES = {
-    "annotator": "annotator annotators rater worker labeler labeller coder judge reviewer",
-    "start": "start onset begin",
-    "end": "end offset stop",
-    "label": "label labels class classes tag tags category categories target targets mid mids",
-    "value": "confidence present presence",
-    "file": "file filename fname filepath path",
-    "id": "id ytid key uuid",
-    "sample": "sample clip image audio recording item document doc",
-    "name": "name index",
-    "split": "fold split train test valid validation verified",
+_UNIT = "( time)?( in)?( s| secs?| seconds| ms)?"
+# The last noun decides, so "file size" is no file. The first pattern that fits gives the role.
+_ROLES = {
+    "annotator": "(annotator|rater|worker|labell?er|coder|judge|reviewer)( id| name| label| .)?",
+    "start": rf"(\w+ )?(start|onset|begin){_UNIT}",
+    "end": rf"(\w+ )?(end|offset|stop){_UNIT}",
+    "label": r"(\w+ ){0,2}(label|class|classe|tag|target|mid|category|categorie)s?( \w+){0,2}",
+    "presence": "confidence|(is )?present|presence",
+    "file": r"(\w+ ){0,2}(file|filename|fname|filepath|path)( name| id)?",
+    "sample": "id|ytid|uuid|(sample|clip|image|audio|recording|item|document|doc)( id| name)?",
+    "id": r"(\w+ )+(id|uuid)",
+    "name": r"name|index|(\w+ )?key",
+    "split": r"(\w+ )?(fold|split|train|test|valid|validation|verified)",
+    "text": r"(\w+ )?(text|title|description|sentence|abstract|review|content|token)s?",
 }
-_AFFIXES = re.compile(r"^(?:label|class|tag|is|has)[_:. ]|_presence$", re.IGNORECASE)
+_OTHER_SUFFIXES = "jpe?g|png|gif|bmp|tiff?|webp|mp4|m4a|avi|mov|mkv|webm|txt|pdf|npy"
+FILE_NAME = re.compile(rf".+(\.({_OTHER_SUFFIXES})|\{'|\\'.join(AUDIO_SUFFIXES)})", re.IGNORECASE)
 
 
-def role_of(heading: str) -> str | None:
-    words = heading_words(heading)
-    if len(words) > 3 or "date" in words or re.search(r"=|\.\w", heading):
-        return None
-    return next((role for role, own in ROLES.items() if words.intersection(own.split())), None)
+@lru_cache(maxsize=4096)
+def suggested_role(heading: str) -> str | None:
+    phrase = heading_phrase(heading) if len(heading) < 80 else ""
+    return next((role for role, own in _ROLES.items() if re.fullmatch(own, phrase)), None)
 
 
-def label_of(heading: str, lookup: Lookup) -> str | None:
-    return next(filter(lookup.knows, [heading, _AFFIXES.sub("", heading)]), None)
-
-
-def by_role(headings: Sequence[str]) -> dict[str, list[str]]:
-    roles = {heading: role_of(heading) for heading in headings}
-    return {role: [h for h in headings if roles[h] == role] for role in ROLES}
-
-
-def id_heading(table: Table, free: Sequence[str]) -> str | None:
-    """The column of files or of ids, or else the first, if it holds more than numbers."""
-    roles, first = by_role(free), table.header[0]
-    ids = roles["id"] + roles["sample"]
-    named = (
-        roles["file"] or [h for h in ids if "sample" in heading_words(h)] or ids or roles["name"]
-    )
-    if not roles["file"] and len({len(set(table.column(heading))) for heading in named}) > 1:
-        raise ValueError(
-            f"{table.path}: any of {quoted(named)} may be the sample. Choose with id=."
-        )
-    if (
-        not named
-        and first in [*free, ""]
-        and not all(map(is_number, filter(None, table.cells[:, 0])))
-    ):
-        return first
-    return next(iter(named), None)
-
-
-def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", cell))
+def id_heading(table: object, free: list[str]) -> str | None:  # OLD
+    return next((h for h in free if suggested_role(h) in ("file", "sample", "id")), None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,13 +13,20 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import UNKNOWN
-from .._messages import quoted, repeated, suggestion
-from ..io import StrPath
+from .._arrays import UNKNOWN, to_numpy
+from .._messages import option, quoted, repeated, suggestion
+from ..io import Account, StrPath, Table
 from ..io.files import files_under, visible_files
+from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
-from .features import feature_table, feature_values, read_features
+from .columns import Columns
+from .formats import parse
+from .headings import MISSING
+from .lookup import Lookup
+from .parsed import Parsed
 
+_NO_FILE = Account("", "arrays")
+_INPUT_ROLES = ("feature", "text", "category")
 _SUFFIX = re.compile(r"\.[a-z]\w{0,4}$")
 
 
@@ -34,80 +41,218 @@ class SampleLabels:
     """Sparse ``[samples, labels]``: 1 for the labels and their ancestors, and -1 for unknown."""
     segments: np.ndarray | None = None
     """``[samples, 2]``: starts and ends in seconds, if the file has them."""
-    id_heading: str | None = None
-    label_headings: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     """Each sample's group, if ``read_labels`` was given the column."""
-    sheet: tuple[Path, str | None] | None = None
-    """The label file and its chosen sheet."""
+    empty: Any = None
+    """``[samples]``: whether the sample's label cells are empty."""
+    labelled: Any = None
+    """``[samples]``: whether anybody has labelled the sample. If not, its row of ``y`` is -1."""
+    account: Account = _NO_FILE
+    """The file's layout, each column's role, and what was left out. Print it."""
+    table: Table | None = None
+    """The cells of every column, with a row for each sample."""
+    matrix: Any = None
+    """The features of an ARFF or libsvm file. They are sparse if the file's are."""
+    matrix_names: list[str] | None = None
+
+    label_headings: tuple[str, ...] = ()  # OLD
+
+    @property
+    def id_heading(self) -> Any:  # OLD
+        return next(iter(self.account.headings("id")), None)
+
+    def feature_table(self, path: StrPath) -> Any:  # OLD
+        is_own = self.table is not None and Path(path) == Path(self.table.path)
+        labels = self if is_own else self.joined(path, ignore=self.label_headings)
+        return labels.ids, labels.table, labels.feature_names, labels.id_heading
+
+    def __post_init__(self) -> None:
+        for name, value in {"empty": False, "labelled": True}.items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, np.full(len(self), value))
 
     @property
     def y(self) -> np.ndarray:
         """The targets as a dense array."""
-        return self.targets.astype(np.float32).toarray()
+        y = self.targets.astype(np.float32).toarray()
+        y[~self.labelled] = UNKNOWN
+        return y
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The names of the columns of :meth:`features`. A libsvm file has none."""
+        return self.account.headings("feature") if self.matrix is None else self.matrix_names
 
     def select(
         self, ids: Iterable[Any], *, missing: Literal["error", "absent", "unknown"] = "error"
     ) -> SampleLabels:
         """The samples with these ids, in this order.
 
-        ``missing`` says what an id without a row is: a slip, a sample with no label at all, or one
-        that nobody labelled.
+        Args:
+            ids: The ids to keep.
+            missing: Whether an id without a row is a mistake, a sample that has no label, or a
+                sample that nobody has labelled.
         """
         if missing not in ("error", "absent", "unknown"):
             raise ValueError(f'missing must be "error", "absent" or "unknown", but is {missing!r}.')
         wanted, rows = list(map(str, ids)), dict[str, list[int]]()
         for row, own in enumerate(self.ids):
             rows.setdefault(own, []).append(row)
+        lacking = [each for each in wanted if each not in rows]
         if missing == "error":
             _refuse_missing(
-                [each for each in wanted if each not in rows],
-                rows,
-                "row of labels",
-                'Pass missing="absent" if they have none.',
+                lacking, rows, "row of labels", 'Pass missing="absent" if they have none.'
             )
         chosen = [(each, row) for each in wanted for row in rows.get(each, [len(self)])]
-        order = [row for _, row in chosen]
+        ids, order = [each for each, _ in chosen], [row for _, row in chosen]
         filler = np.full((1, len(self.taxonomy)), UNKNOWN * (missing == "unknown"), dtype=np.int8)
-        targets = sp.vstack([self.targets, sp.csr_array(filler)], format="csr")[order]
-        segments = None if self.segments is None else np.vstack([self.segments, [0, np.inf]])[order]
-        ids, groups = [each for each, _ in chosen], self.groups
+        groups = self.groups
         if groups is not None:  # A sample without a row is a group of its own.
             groups = np.array([groups[row] if row < len(self) else each for each, row in chosen])
-        return replace(self, ids=ids, targets=targets, segments=segments, groups=groups)
+        return replace(
+            self,
+            ids=ids,
+            targets=sp.vstack([self.targets, sp.csr_array(filler)], format="csr")[order],
+            segments=None if self.segments is None else np.r_[self.segments, [[0, np.inf]]][order],
+            groups=groups,
+            empty=np.append(self.empty, True)[order],
+            labelled=np.append(self.labelled, missing == "absent")[order],
+            table=None if lacking or self.table is None else self.table.take(order),
+            matrix=None if lacking or self.matrix is None else self.matrix[order],
+        )
 
-    def features(
-        self, source: Any, *, ids: Sequence[Any] | None = None, id: str | None = None
-    ) -> Any:
-        """``[samples, features]``, joined by id. Missing values are NaN.
+    def joined(
+        self,
+        path: StrPath,
+        *,
+        id: str | Sequence[str] | None = None,
+        group: str | Sequence[str] | None = None,
+        text: str | Sequence[str] | None = None,
+        ignore: str | Sequence[str] = (),
+        columns: Sequence[str] = (),
+    ) -> SampleLabels:
+        """The same samples, with the inputs that another table has under their ids.
 
         Args:
-            source: A table's path (this may be the label file), a data frame, a mapping from id
-                to vector, or a matrix.
+            path: The table of features or texts.
+            id: The heading of its ids. This and the next three are as for :func:`read_labels`.
+            group: The heading of what must stay on one side of a split.
+            text: The heading of the texts, or several.
+            ignore: Headings that are no inputs.
+            columns: Headings that the table must have.
+        """
+        own, named = self.account, {"group": listed(group), "text": listed(text)}
+        named |= {"ignore": listed(ignore), "id": listed(id)}
+        likely = next(iter(own.headings("id")), None)
+        parsed, found, heading = read_inputs(
+            path, Lookup(self.taxonomy), None, likely, named, columns
+        )
+        if heading is None:
+            raise ValueError(
+                f"{path}: features join labels by id, not by row order. Name the id column with "
+                f"{option('id')}."
+            )
+        rows = self._rows_among(parsed.table.text(heading))
+        found.table = table = parsed.table.take(rows)
+        roles = {h: role for h, role in own.roles.items() if role not in (*_INPUT_ROLES, "id")}
+        found.roles |= {table.heading(h): role for h, role in roles.items() if h in table}
+        found.left_out |= {
+            table.heading(h): why
+            for h, why in own.left_out.items()
+            if why == "ignored" and h in table
+        }
+        found.find_inputs(distinct_targets(self.targets) if self.labelled.any() else None)
+        layout = f"{own.layout}, joined by id to {path}"
+        groups = [np.array(list(map(loosely, table.text(h)))) for h in named["group"]]
+        return replace(
+            self,
+            groups=next(iter(groups), self.groups),
+            account=Account(own.path, layout, own.counts, roles | found.roles, found.left_out),
+            table=table,
+            matrix=parsed.matrix if parsed.matrix is None else parsed.matrix[rows],
+            matrix_names=parsed.feature_names,
+        )
+
+    def features(
+        self,
+        source: Any = None,
+        *,
+        ids: Sequence[Any] | None = None,
+        id: str | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> Any:
+        """The samples' numbers, from their own file or joined by id from elsewhere.
+
+        Args:
+            source: A table's path, a data frame, a mapping from id to vector, or a matrix.
             ids: For a matrix, the id of each row.
             id: For a table or a data frame, the heading of the ids.
+            columns: For a file, the headings to read. By default they are ``feature_names``.
+
+        Returns:
+            ``[samples, features]``, with NaN for what is missing. A file gives float64.
         """
         if isinstance(source, str | os.PathLike):
-            keys, table, headings, _ = self.feature_table(source, id)
-            values = feature_values(table, headings)
-        else:
-            keys, values = read_features(source, ids, id, self.id_heading, self.label_headings)
-        if twice := repeated(keys):
-            raise ValueError(
-                f"The features have several rows for {quoted(twice)}. Keep one of each."
+            is_own = (
+                self.table is not None and Path(source).resolve() == Path(self.table.path).resolve()
             )
-        rows = self._matched(keys, "row of features")
-        return values[rows]
+            labels = self if is_own else self.joined(source, id=id, columns=columns or ())
+            account = labels.account
+            unused = [*account.headings("text"), *account.headings("category")]
+            unused += [h for h, why in account.left_out.items() if why != "ignored"]
+            if unused and columns is None:
+                warnings.warn(f"{quoted(unused)} are not features. {account}", stacklevel=2)
+            return labels.features(columns=columns)
+        if source is None:
+            return self._own_features(self.feature_names if columns is None else list(columns))
+        if hasattr(source, "columns") and ids is None:
+            heading = id or next((h for h in self.account.headings("id") if h in source), None)
+            frame = source.set_index(heading) if heading else source
+            if heading or type(frame.index).__name__ != "RangeIndex":
+                used = [h for h, role in self.account.roles.items() if role not in _INPUT_ROLES]
+                frame = frame.drop(columns=[*used, *self.account.left_out], errors="ignore")
+                source, ids = frame.to_numpy(float, na_value=np.nan), frame.index
+        elif isinstance(source, Mapping):
+            source, ids = np.stack([to_numpy(row) for row in source.values()]), list(source)
+        values = sp.csr_array(source) if sp.issparse(source) else to_numpy(source)
+        if ids is None or len(ids) != values.shape[0]:
+            raise ValueError(
+                "Features join labels by id, not by row order. Pass ids= with one for each of the "
+                f"{values.shape[0]} rows, or name a table's column of them with id=."
+            )
+        return values[self._rows_among(list(map(str, ids)))]
 
-    def feature_table(self, path: StrPath, id: str | None = None) -> Any:
-        """The rows' ids, the table, the headings of its features, and that of the ids."""
-        sheet = self.sheet[1] if self.sheet and self.sheet[0] == Path(path) else None
-        return feature_table(path, sheet, id, self.id_heading, self.label_headings)
+    def _own_features(self, names: list[str] | None) -> Any:
+        if self.matrix is not None:
+            if names == self.matrix_names:
+                return self.matrix
+            places = {name: place for place, name in enumerate(self.matrix_names or ())}
+            lacking = [name for name in names or () if name not in places]
+            _refuse_missing(lacking, places, f"attribute in {self.account.path}", "Add it.")
+            return self.matrix[:, [places[name] for name in names or ()]]
+        if not names or (table := self.table) is None:
+            raise ValueError(f"There are no columns of features in {self.account}")
+
+        def is_valid(values: np.ndarray) -> np.ndarray:
+            valid = np.abs(values) <= np.finfo(np.float32).max
+            faults = table.columns(names)[~valid] if not valid.all() else ()
+            valid[~valid] = [cell.casefold() in MISSING for cell in faults]
+            return valid
+
+        fix = f" Correct it, or leave the column out with {option('ignore')}."
+        return table.numbers(names, rule="a number or empty", valid=is_valid, fix=fix)
+
+    def _rows_among(self, keys: list[str]) -> list[int]:
+        if twice := repeated(keys):
+            raise ValueError(f"The features have several rows for {quoted(twice)}. Keep one each.")
+        return self._matched(keys, "row of features")
 
     def files(self, folder: StrPath, *, suffixes: Iterable[str] | None = None) -> list[Path]:
         """Each sample's file under ``folder``. An id is its path there, its name or its stem.
 
-        With ``suffixes``, as in ``[".wav"]``, no other file counts.
+        Args:
+            folder: Where the files are, at any depth.
+            suffixes: Count only such files, as in ``[".wav"]``.
         """
         files = visible_files(folder) if suffixes is None else files_under([folder], suffixes)
         paths = [file.relative_to(folder).as_posix() for file in files]
@@ -125,7 +270,7 @@ class SampleLabels:
             [own for own in found if not found[own]],
             keys,
             what,
-            "Fix the ids, or select the others.",
+            f"Fix the ids, or name their column with {option('id')}.",
         )
         for own, rows in found.items():
             if len(rows) > 1:
@@ -149,6 +294,41 @@ class SampleLabels:
 
     def __repr__(self) -> str:
         return f"SampleLabels(samples={len(self)}, labels={len(self.taxonomy)})"
+
+
+def read_inputs(
+    path: StrPath,
+    lookup: Lookup,
+    sheet: str | None,
+    likely_id: str | None,
+    named: Mapping[str, Sequence[str]],
+    needed: Sequence[str],
+) -> tuple[Parsed, Columns, str | None]:
+    """A file whose labels are not wanted, its columns, and the heading of its ids."""
+    parsed = parse(path, lookup, sheet, (), [*named.get("id", ()), *needed[:1]], has_labels=False)
+    if likely_id and likely_id in parsed.table and not named.get("id"):
+        named = {**named, "id": [likely_id]}
+    columns = Columns(parsed, lookup, named)
+    columns.refuse_row_of_sums()
+    for heading in map(parsed.table.heading, needed if parsed.matrix is None else ()):
+        columns.left_out.pop(heading, None)
+        columns.roles.setdefault(heading, columns.kind(heading))
+    return parsed, columns, columns.find_id(merging=False)
+
+
+def row_ids(table: Table, heading: str | None) -> list[str]:
+    """The cells of a column, or without one the file's name and each row's line."""
+    name = Path(table.path).name
+    return table.text(heading) if heading else [f"{name}:{line}" for line in table.lines]
+
+
+def distinct_targets(targets: sp.csr_array) -> np.ndarray:
+    """A number for each sample, which samples share if they have the same labels."""
+    return targets @ np.random.default_rng(0).integers(2**48, size=targets.shape[1])
+
+
+def listed(headings: str | Sequence[str] | None) -> list[str]:
+    return [headings] if isinstance(headings, str) else list(headings or ())
 
 
 def _spellings(key: str) -> list[str]:

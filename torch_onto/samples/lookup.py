@@ -1,15 +1,21 @@
 """Labels as people type them."""
 
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import cycle, repeat
 
 import numpy as np
 
-from .._arrays import Columns
 from ..io.lists import LIST_MARKS, split_list
 from ..io.spelling import loosely, loosely_each
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.paths import PATH_MARKS, split_path
+from .headings import MISSING
+
+_IRI = re.compile(r"<?[a-z]+://[^\s<>]*[/#]([^\s/#<>,;|]+)>?")
+_AFFIXES = re.compile(r"^(?:label|class|tag|is|has)[_:. ]|_presence$", re.IGNORECASE)
 
 
 class Lookup:
@@ -24,37 +30,48 @@ class Lookup:
         self._loose = _owners_by_text(loosely_each(texts), cycle(columns))
         spelled = "".join(self._loose)
         self._sure_marks = [mark for mark in LIST_MARKS if mark not in spelled]
-        self._items_by_cell: dict[str, list[str]] = {}
+        #: The texts of the labels that a cell lists.
+        self.items = lru_cache(2**16)(self._items)
 
-    def items(self, cell: str) -> list[str]:
-        """The texts of the labels that a cell lists."""
-        if cell not in self._items_by_cell:
-            self._items_by_cell[cell] = self._items(cell)
-        return self._items_by_cell[cell]
+    def cell(self, labels: Sequence[str]) -> str:
+        """Write labels as ``a;b``, or as a JSON list if that could be read as other labels."""
+        plain = ";".join(labels)
+        is_clear = plain.count(";") < max(len(labels), 1) and self.items(plain) == list(labels)
+        return plain if is_clear else json.dumps(list(labels), ensure_ascii=False)
 
     def knows(self, text: str) -> bool:
         return bool(self._owners(text))
 
     def knows_all(self, cell: str) -> bool:
-        return bool(cell) and all(map(self.knows, self.items(cell)))
+        """Whether the cell lists at least one label, and nothing else."""
+        return bool(items := self.items(cell)) and all(map(self.knows, items))
 
-    def meanings(self, cell: str) -> set[int]:
-        """Every label that the cell may name."""
-        return {column for item in self.items(cell) for column in self._owners(item)}
+    def named_by(self, heading: str) -> str | None:
+        """The text of the label in a heading such as "dog" or "is_dog"."""
+        return next(filter(self.knows, [heading, _AFFIXES.sub("", heading)]), None)
+
+    def implies(self, cell: str, other: str) -> bool:
+        """Whether each label in ``other`` is in ``cell``, or is above one that is."""
+        own = [self.labels[column] for item in self.items(cell) for column in self._owners(item)]
+        implied = {
+            self._ids[up] for label in own for up in [label, *self.taxonomy.ancestors(label)]
+        }
+        return all(implied.intersection(self._owners(item)) for item in self.items(other))
 
     def columns(self, texts: Iterable[str]) -> list[int]:
         """A name that several labels have means the one whose parent came before it."""
         found: list[int] = []
         for text in texts:
             owners = self._owners(text)
-            if len(owners) > 1:
-                above = {self.labels[column] for column in found}
-                owners = [c for c in owners if above & {*self.taxonomy.parents(self.labels[c])}]
+            for before in (found[-1:], found) if len(owners) > 1 else ():
+                above = {self.labels[column] for column in before}
+                below = [c for c in owners if above & {*self.taxonomy.parents(self.labels[c])}]
+                owners = below or [c for c in owners if c in before] or owners
             found.append(owners[0] if len(owners) == 1 else self.taxonomy.index(text))
         return found
 
-    def plain_columns(self, cells: list[str]) -> Columns:
-        """Each cell's labels, if it is a plain list. What needs :meth:`columns` is -1."""
+    def plain_columns(self, cells: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The cells' labels as in CSR, all at once. An item that needs :meth:`columns` is -1."""
         items, sizes = cells, np.ones(len(cells), np.int64)
         if mark := max(self._sure_marks, key="".join(cells).count, default=""):
             items = mark.join(cells).split(mark)
@@ -64,29 +81,28 @@ class Lookup:
             owners = self._owners(item.strip())
             column_of[item] = owners[0] if len(owners) == 1 else -1
         columns = np.fromiter(map(column_of.__getitem__, items), np.int64, len(items))
-        return Columns(columns, np.append(0, sizes.cumsum()))
+        return columns, np.append(0, sizes.cumsum())
 
     def _owners(self, text: str) -> list[int]:
         if text not in self._ids:
             if owners := self._names.get(text) or self._loose.get(loosely(text)):
                 return owners
-            text = text.removesuffix(".0")  # A spreadsheet's spelling of a whole number.
+            # A spreadsheet writes a whole number with ".0".
+            text = iri[1] if (iri := _IRI.fullmatch(text)) else text.removesuffix(".0")
         return [self._ids[text]] if text in self._ids else []
 
     def _items(self, cell: str) -> list[str]:
-        # No label has these marks, so the usual list needs no search.
-        for mark in filter(cell.__contains__, self._sure_marks):
-            parts = [part.strip() for part in cell.split(mark)]
-            if all(map(self._owners, parts)):
-                return parts
-        if not self.knows(cell) and cell.casefold() in ("na", "n/a", "nan", "none", "null", "-"):
+        if not self.knows(cell) and (cell.casefold() in MISSING or cell == "-"):
             return []
         items = split_list(cell, lambda text: all(map(self.knows, self._steps(text))))
         return [step for item in items for step in self._steps(item)]
 
     def _steps(self, text: str) -> list[str]:
-        marks = () if self.knows(text) else (mark for mark in PATH_MARKS if mark in text)
-        return next((split_path(text, mark) for mark in marks), None) or [text]
+        if self.knows(text) or "://" in text:
+            return [text]
+        paths = [split_path(text, mark) for mark in (*PATH_MARKS, "/") if mark in text]
+        known = (path for path in paths if path and all(map(self.knows, path)))
+        return next(known, None) or (paths and "/" not in text and paths[0]) or [text]
 
 
 def _owners_by_text(texts: list[str], columns: Iterable[int]) -> dict[str, list[int]]:

@@ -1,35 +1,32 @@
-"""A file or folder of samples' labels to targets."""
+"""A file or a folder of samples to their targets."""
 
-import re
 import warnings
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
-from itertools import count
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import UNKNOWN, from_columns, from_flat_columns, signed_targets
-from .._messages import errors_at, quoted
-from ..io import StrPath, Table
-from ..io.collection import paused_collection
+from .._arrays import from_columns, signed_targets, to_numpy
+from .._messages import errors_at, option, quoted
+from ..io import Account, StrPath, read_text
+from ..io.arff import Arff
 from ..io.files import files_under, visible_files
 from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
-from .headings import MARKS
-from .labels import SampleLabels
-from .layout import Layout
+from ..taxonomy.formats.arff import arff_parts
+from .arff import parse_arff
+from .columns import Columns, by_annotator
+from .formats import parse
+from .labels import SampleLabels, distinct_targets, listed, read_inputs, row_ids
 from .lookup import Lookup
-from .tables import read_label_table
+from .parsed import Parsed
+from .targets import numbered, row_marks, row_times, summed, voted
 
 Votes = Literal["majority", "any", "all"]
 
-_SUMS = ("total", "totals", "grand total", "sum")
 
-
-@paused_collection()
 def read_labels(
     path: StrPath,
     taxonomy: Taxonomy,
@@ -38,66 +35,219 @@ def read_labels(
     label: str | Sequence[str] | None = None,
     annotator: str | None = None,
     group: str | None = None,
-    ignore: Sequence[str] = (),
+    text: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] = (),
+    inputs: StrPath | None = None,
     votes: Votes = "majority",
     partial: bool = False,
+    empty: Literal["absent", "unlabelled"] = "absent",
     sheet: str | None = None,
     suffixes: Collection[str] | None = None,
 ) -> SampleLabels:
-    """Read a table of labels (text, JSON or a workbook), or a folder with a folder for each class.
+    """Read samples and their labels from a file, or from a folder with a folder for each class.
 
-    A table has a column of names or lists, a 0/1 column for each label, or a row for each sample
-    and label. With a start and an end, each segment is a sample. An empty cell means no label.
+    A column gets a role only if its cells bear it out, and the result's ``account`` lists the
+    roles. :doc:`labels` describes the layouts and formats.
 
     Args:
-        id: The heading of the samples' ids or file names.
+        path: The file or folder.
+        taxonomy: The labels, which are found by id, name or path.
+        id: The heading of the samples' ids or file names. Rows with one id are one sample.
         label: The heading of the labels, or several.
         annotator: The heading of who gave the row.
         group: The heading of what must stay on one side of a split, such as the recording.
-        ignore: Headings that are neither labels nor features.
+        text: The heading of the texts, or several.
+        ignore: Headings that are neither labels nor inputs.
+        inputs: A second table, which has the samples' features or texts under their ids.
         votes: How many of a sample's annotators must give a label. A tied majority is unknown.
         partial: As for :meth:`Taxonomy.encode`.
+        empty: Whether an empty label cell says that the sample has no label, or that nobody has
+            labelled it. With ``"unlabelled"``, the file need not have a column of labels.
         sheet: The sheet of a workbook.
         suffixes: In a folder, count only such files as samples, as in ``[".wav"]``.
+
+    Returns:
+        The samples' ids, targets and inputs.
+
+    Example:
+        >>> path = getfixture("tmp_path") / "pets.csv"
+        >>> _ = path.write_text("weight,label\\n31.5,dog\\n4.2,cat\\n")
+        >>> labels = read_labels(path, Taxonomy.from_dict({"animal": ["dog", "cat"]}))
+        >>> labels.y.tolist(), labels.features().tolist()
+        ([[1.0, 1.0, 0.0], [1.0, 0.0, 1.0]], [[31.5], [4.2]])
     """
     if votes not in ("majority", "any", "all"):
         raise ValueError(f'votes must be "majority", "any" or "all", but is {votes!r}.')
+    if empty not in ("absent", "unlabelled"):
+        raise ValueError(f'empty must be "absent" or "unlabelled", but is {empty!r}.')
     lookup = Lookup(taxonomy)
+    either = {
+        "ignore": listed(ignore),
+        "text": listed(text),
+        "group": listed(group),
+        "id": listed(id),
+    }
     if Path(path).is_dir():
-        if group is not None:
-            raise ValueError(f"group= names a column, but {path} is a folder. Give a label file.")
-        return _read_folders(Path(path), lookup, partial, suffixes)
-    chosen = [label] if isinstance(label, str) else list(label or ())
-    table = read_label_table(path, lookup, [*filter(None, [id, annotator]), *chosen], sheet)
-    aside = [table.heading(heading) for heading in [*filter(None, [group]), *ignore]]
-    layout = Layout.of(table, lookup, id, chosen, annotator, aside)
-    ids = (
-        [f"{Path(path).name}:{line}" for line in table.lines]
-        if layout.id is None
-        else table.text(layout.id)
-    )
-    times = _times(table, layout.times) if layout.times else np.zeros((len(table), 0))
-    opinion, opinion_firsts = sample, firsts = _numbered(ids, *times.T.tolist())
-    if layout.annotator:
-        opinion, opinion_firsts = _numbered(sample.tolist(), table.text(layout.annotator))
+        if group is not None and inputs is None:
+            raise ValueError(f"{option('group')} names a column, but {path} is a folder.")
+        labels, here = _read_folders(Path(path), lookup, partial, suffixes), {}
+    else:
+        named = {"annotator": listed(annotator), "label": listed(label)}
+        aside = [h for own in (named if inputs else named | either).values() for h in own]
+        parsed = parse(
+            path, lookup, sheet, named["label"], [h for h in aside if h not in named["label"]]
+        )
+        here = {
+            role: [h for h in own if inputs is None or h in parsed.table]
+            for role, own in either.items()
+        }
+        labels = _labelled(parsed, lookup, here | named, votes, partial, empty)
+    if inputs is None:
+        return labels
+    rest = {role: [h for h in own if h not in here.get(role, ())] for role, own in either.items()}
+    return labels.joined(inputs, **rest)  # type: ignore[arg-type]
 
-    marks = _row_marks(layout, lookup)
-    _refuse_row_of_sums(table, marks)
-    if len(opinion_firsts) < len(table):
-        marks = signed_targets(*(_summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0)))
-    opinions = taxonomy.complete(marks, partial=partial)
-    targets = _voted(opinions, sample[opinion_firsts], votes) if layout.annotator else opinions
-    used = [*layout.lists, *layout.marks, *layout.times, layout.annotator, layout.value, *aside]
-    segments = times[firsts] if layout.times else None
+
+def read_unlabelled(
+    path: StrPath,
+    taxonomy: Taxonomy,
+    *,
+    columns: Sequence[str] = (),
+    id: str | None = None,
+    sheet: str | None = None,
+) -> SampleLabels:
+    """Read samples to predict for. Each row is one, and any labels in the file are not read.
+
+    Args:
+        path: A file in any format that :func:`read_labels` takes.
+        taxonomy: The model's taxonomy.
+        columns: The headings that the model needs.
+        id: The heading of the ids, if the file has that column.
+        sheet: The sheet of a workbook.
+
+    Returns:
+        The samples' ids and inputs. None is ``labelled``.
+    """
+    parsed, found, heading = read_inputs(path, Lookup(taxonomy), sheet, id, {}, columns)
+    found.find_inputs(None)
+    ids = row_ids(parsed.table, heading if heading and parsed.table.column(heading).all() else None)
+    targets, nobody = (
+        sp.csr_array((len(ids), len(taxonomy)), dtype=np.int8),
+        np.zeros(len(ids), bool),
+    )
+    account = Account(str(path), parsed.layout, {"samples": len(ids)}, found.roles, found.left_out)
     return SampleLabels(
         taxonomy,
-        ids if len(firsts) == len(ids) else [ids[row] for row in firsts],
+        ids,
         targets,
-        segments,
-        layout.id,
-        tuple(filter(None, used)),
-        None if group is None else np.array([loosely(cell) for cell in table.text(group)])[firsts],
-        (Path(path), sheet),
+        None,
+        None,
+        ~nobody,
+        nobody,
+        account,
+        parsed.table,
+        parsed.matrix,
+        parsed.feature_names,
+    )
+
+
+class ArffSamples(NamedTuple):
+    """What :func:`read_arff` found."""
+
+    x: np.ndarray
+    """``[samples, features]``. Missing values are NaN, and a nominal attribute is one-hot."""
+    y: np.ndarray
+    """``[samples, labels]``: 1 for the labels and their ancestors, and -1 for unknown."""
+    taxonomy: Taxonomy
+    feature_names: list[str]
+
+
+def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
+    """Read an ARFF file as dense arrays. :func:`read_labels` keeps sparse rows sparse.
+
+    Args:
+        path: The file.
+        taxonomy: By default that of the file's hierarchical class. Pass one split's to give
+            the others its columns. A file with a 0/1 attribute for each label needs it.
+
+    Returns:
+        The features, the targets, the taxonomy and the features' names.
+    """
+    arff = Arff(read_text(path), path)
+    if taxonomy is None:
+        if arff.class_column is None:
+            raise ValueError(f"{path} has no hierarchical class. Pass the taxonomy of its labels.")
+        with errors_at(path):
+            taxonomy = Taxonomy(*arff_parts(arff, None))
+    parsed = parse_arff(arff, lookup := Lookup(taxonomy), (), ())
+    labels = _labelled(parsed, lookup, {}, "majority", False, "absent")
+    return ArffSamples(to_numpy(labels.matrix), labels.y, taxonomy, parsed.feature_names or [])
+
+
+def _labelled(
+    parsed: Parsed,
+    lookup: Lookup,
+    named: dict[str, list[str]],
+    votes: str,
+    partial: bool,
+    empty: str,
+) -> SampleLabels:
+    if parsed.layout == "a table" and not named["label"]:
+        parsed = parsed._replace(table=by_annotator(parsed.table, lookup))
+    table, columns = parsed.table, Columns(parsed, lookup, named)
+    columns.refuse_row_of_sums()
+    columns.find_labels()
+    if not columns.having("label") and empty == "absent":
+        raise ValueError(
+            f"{table.path}: none of the columns {quoted(table.header)} holds labels of the "
+            f"taxonomy. Name the right one with {option('label')}, or read samples that nobody has "
+            f"labelled with {option('empty', 'unlabelled')}."
+        )
+    columns.find_parts()
+    ids = row_ids(table, columns.find_id(merging=parsed.matrix is None))
+    timed = columns.having("start") + columns.having("end")
+    times = row_times(table, timed) if timed else np.zeros((len(table), 0))
+    opinion, opinion_firsts = sample, firsts = numbered(ids, *times.T.tolist())
+    for heading in columns.having("annotator"):
+        opinion, opinion_firsts = numbered(sample.tolist(), table.column(heading).tolist())
+
+    nothing = np.zeros(len(table), bool)
+    marks, is_blank, is_open = (
+        row_marks(columns) if parsed.marks is None else (parsed.marks, nothing, nothing)
+    )
+    counts = ~(is_blank if empty == "unlabelled" else is_open)
+    marks = marks if counts.all() else sp.csr_array(marks.multiply(counts[:, None]))
+    if len(opinion_firsts) < len(table):
+        marks = signed_targets(*(summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0)))
+    targets = lookup.taxonomy.complete(marks, partial=partial)
+    voters = np.bincount(sample[opinion_firsts], np.bincount(opinion, counts) > 0)
+    if columns.having("annotator"):
+        targets = voted(targets, sample[opinion_firsts], voters, votes)
+
+    if len(firsts) < len(table):
+        for heading in columns.free():
+            if (table.column(heading) != table.column(heading)[firsts][sample]).any():
+                columns.left_out[heading] = "they differ between the rows of a sample"
+    sizes = {"samples": len(firsts)} | ({"rows": len(table)} if len(firsts) < len(table) else {})
+    columns.table = table = table.take(firsts) if len(firsts) < len(table) else table
+    columns.find_inputs(distinct_targets(targets) if voters.any() else None)
+    is_empty = np.bincount(sample, ~is_blank) == 0
+    sizes |= {"with empty label cells": int(is_empty.sum())} if is_empty.any() else {}
+    groups = [
+        np.array(list(map(loosely, table.text(heading)))) for heading in named.get("group", ())
+    ]
+    return SampleLabels(
+        lookup.taxonomy,
+        ids if len(ids) == len(firsts) else [ids[row] for row in firsts],
+        targets,
+        times[firsts] if timed else None,
+        next(iter(groups), None),
+        is_empty,
+        voters > 0,
+        Account(str(table.path), parsed.layout, sizes, columns.roles, columns.left_out),
+        table,
+        parsed.matrix if parsed.matrix is None else parsed.matrix[firsts],
+        parsed.feature_names,
     )
 
 
@@ -110,129 +260,16 @@ def _read_folders(
         warnings.warn(
             f"{root}: {quoted(loose)} are in no class's folder, and are left out.", stacklevel=3
         )
-    files = [file for file in files if len(file.parts) > 1]
-    if not files:
-        raise ValueError(
-            f"{root} has no files in folders. Give each class a folder of its samples."
-        )
+    if not (files := [file for file in files if len(file.parts) > 1]):
+        raise ValueError(f"{root} has no files in folders. Give each class a folder of samples.")
     by_folder = {}
     for folder in dict.fromkeys(file.parent for file in files):
         with errors_at(root / folder):
             by_folder[folder] = lookup.columns(folder.parts)
     marks = from_columns([by_folder[file.parent] for file in files], len(lookup.labels))
-    targets = lookup.taxonomy.complete(marks, partial=partial)
-    return SampleLabels(lookup.taxonomy, [file.as_posix() for file in files], targets)
-
-
-def _refuse_row_of_sums(table: Table, marks: sp.csr_array) -> None:
-    if loosely(first := table.cells[-1, 0]).rstrip(":") in _SUMS and not marks[[-1]].nnz:
-        raise ValueError(
-            f'{table.place(len(table) - 1)}: "{first}" has no label, and looks like a row of sums. '
-            "Delete the row, or give the sample another id."
-        )
-
-
-def _row_marks(layout: Layout, lookup: Lookup) -> sp.csr_array:
-    """``[rows, labels]`` of 1 and -1, as each row gives them."""
-    table, width = layout.table, len(lookup.labels)
-    marks = sp.csr_array((len(table), width), dtype=np.int8)
-    if layout.lists:
-        marks = listed_marks(table, layout.lists, lookup)
-    if layout.value:
-        marks = sp.csr_array(marks.multiply(_mark_values(table, [layout.value], blank=1)))
-    if layout.marks:
-        values = _mark_values(table, list(layout.marks))
-        rows, positions = values.nonzero()
-        columns = np.array(list(layout.marks.values()))[positions]
-        own = [
-            sp.csr_array((values[rows, positions] == v, (rows, columns)), marks.shape)
-            for v in (1, UNKNOWN)
-        ]
-        marks = signed_targets((marks == 1) + own[0], (marks < 0) + own[1])
-    return marks
-
-
-def listed_marks(table: Table, headings: Sequence[str], lookup: Lookup) -> sp.csr_array:
-    """The labels that these columns name: plain lists at once, and each other kind of row once."""
-    cells = table.columns(headings)
-    columns, ptr = lookup.plain_columns(cells.ravel().tolist())
-    ptr = ptr[:: len(headings)]
-    is_plain = np.minimum.reduceat(columns, ptr[:-1]) >= 0
-    plain = from_flat_columns(columns.clip(0), ptr, len(lookup.labels))
-    if is_plain.all():
-        return plain
-    others = np.flatnonzero(~is_plain)
-    kind, firsts = _numbered(*cells[others].T.tolist())
-    found = []
-    for row in others[firsts].tolist():
-        try:
-            found.append(lookup.columns(item for cell in cells[row] for item in lookup.items(cell)))
-        except ValueError as error:
-            raise ValueError(f"{table.place(row)}: {error}") from None
-    rows = np.arange(len(table))
-    rows[others] = len(table) + kind
-    return sp.vstack([plain, from_columns(found, len(lookup.labels))], format="csr")[rows]
-
-
-def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = None) -> np.ndarray:
-    cells = table.columns(headings)
-    meanings = {cell: MARKS.get(cell.casefold()) for cell in set(cells.ravel().tolist())}
-    if wrong := [cell for cell, meaning in meanings.items() if meaning is None]:
-        row, column = np.argwhere(np.isin(cells, wrong))[0]
-        raise ValueError(
-            f'{table.place(row)}: "{headings[column]}" must be 1, 0, or -1 for unknown, but is '
-            f'"{cells[row, column]}". Threshold votes or scores first.'
-        )
-    # Where nobody writes 0, a blank is how they say no.
-    meanings[""] = blank or UNKNOWN * (0 in meanings.values())
-    values = np.fromiter(map(meanings.__getitem__, cells.ravel().tolist()), np.int8, cells.size)
-    return values.reshape(cells.shape)
-
-
-def _times(table: Table, headings: list[str]) -> np.ndarray:
-    """Starts and ends in seconds. A row without either, as for a silent file, spans all of it."""
-    cells = table.columns(headings)
-    is_blank = (cells == "").all(1, keepdims=True)
-    in_seconds = replace(table, header=headings, cells=np.vectorize(_from_clock, "O")(cells))
-    times = in_seconds.numbers(
-        headings, rule="a time in seconds", valid=lambda t: (t >= 0) | is_blank
+    return SampleLabels(
+        lookup.taxonomy,
+        [file.as_posix() for file in files],
+        lookup.taxonomy.complete(marks, partial=partial),
+        account=Account(str(root), "a folder for each class", {"samples": len(files)}),
     )
-    times = np.where(is_blank, [0, np.inf], times)
-    for row in np.flatnonzero(times[:, 0] > times[:, 1])[:1]:
-        raise ValueError(
-            f"{table.place(row)}: it ends at {times[row, 1]:g}, before its start. Swap them."
-        )
-    return times
-
-
-def _from_clock(cell: str) -> str:
-    if not (clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)", cell)):
-        return cell
-    return str(3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]))
-
-
-def _voted(opinions: sp.csr_array, sample: np.ndarray, votes: Votes) -> sp.csr_array:
-    """Ancestors are voted on too, so "dog" against "cat" still gives "animal"."""
-    yes, unsure = _summed(sample, opinions == 1), _summed(sample, opinions < 0)
-    rows, columns = (yes + unsure).nonzero()
-    ayes = yes[rows, columns] if len(rows) else rows
-    noes = np.bincount(sample)[rows] - ayes - (unsure[rows, columns] if len(rows) else rows)
-    wins = {"any": ayes > 0, "majority": ayes > noes, "all": (ayes > 0) & (noes == 0)}[votes]
-    is_open = (ayes == noes) & ((votes == "majority") | (ayes == 0))
-    entries = np.select([wins, is_open], [1, UNKNOWN]).astype(np.int8)
-    return sp.csr_array((entries, (rows, columns)), shape=yes.shape)
-
-
-def _numbered(*columns: Sequence[Hashable]) -> tuple[np.ndarray, list[int]]:
-    """Each distinct row's number, in order of first appearance, and the first row with each."""
-    if len(set(columns[0])) == len(columns[0]):
-        return np.arange(len(columns[0])), list(range(len(columns[0])))
-    first_rows: dict[Hashable, int] = {}
-    rows = list(map(first_rows.setdefault, zip(*columns, strict=True), count()))
-    firsts = list(first_rows.values())
-    return np.searchsorted(firsts, rows), firsts
-
-
-def _summed(group: np.ndarray, mask: sp.csr_array) -> sp.csr_array:
-    members = sp.csr_array((np.ones(len(group), dtype=np.int32), (group, np.arange(len(group)))))
-    return members @ mask
