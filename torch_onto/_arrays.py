@@ -1,6 +1,7 @@
 """What users' matrices and targets mean: 1 is present, 0 absent, and -1 or NaN unknown."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from numbers import Number
@@ -10,6 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 UNKNOWN = -1
+ENOUGH_ROWS = 8
+"""Fewer rows than this may lack a known negative by chance."""
 
 
 class Columns(NamedTuple):
@@ -78,6 +81,30 @@ def sparse_targets(y: Any, *, first_row: int = 0) -> sp.csr_array:
         raise invalid_target((row, int(matrix.indices[entry])), matrix.data[entry])
     matrix.data = np.where(matrix.data == 1, np.int8(1), np.int8(UNKNOWN))
     return matrix
+
+
+def plus_minus_rows(y: Any) -> Any:
+    """How many rows of an array or tensor have a label, if -1 seems to mean absent, or else 0.
+
+    It seems so if there is nothing but -1 and +1, and the labelled rows disagree about a label.
+    """
+    present, minus = y == 1, y == UNKNOWN
+    is_labelled = present.any(1)
+    disagree = (present.any(0) & (minus & is_labelled[:, None]).any(0)).any()
+    return is_labelled.sum() * (disagree & (present | minus).all())
+
+
+def check_negatives(y: np.ndarray) -> None:
+    """Refuse targets in which -1 was meant as absent. A few rows get a warning instead."""
+    if y.ndim != 2 or not y.all() or not (rows := plus_minus_rows(y)):
+        return
+    message = (
+        "The targets hold only -1 and +1. Here -1 means unknown, so no label has a negative. If it "
+        "means absent, pass y == 1. If it does mean unknown, write NaN in its place."
+    )
+    if rows >= ENOUGH_ROWS:
+        raise ValueError(message)
+    warnings.warn(message, stacklevel=3)
 
 
 def signed_targets(present: sp.csr_array, unknown: sp.csr_array) -> sp.csr_array:

@@ -6,6 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 from torch.testing import assert_close
+from torch_geometric.nn import SAGEConv
 
 from torch_onto import (
     GCNLabelHead,
@@ -22,11 +23,15 @@ BUILDERS = {
     "gcn": lambda tax: GCNLabelHead(6, LabelGraph.from_taxonomy(tax), torch.randn(8, 5)),
     "learned gcn": lambda tax: GCNLabelHead(6, LabelGraph.from_taxonomy(tax), num_layers=3),
     "paper gcn": lambda tax: paper_head(6, LabelGraph.from_taxonomy(tax), torch.randn(8, 5)),
+    "sage": lambda tax: GCNLabelHead(
+        6, LabelGraph.from_taxonomy(tax), torch.randn(8, 5), conv=SAGEConv
+    ),
+    "own scorer": lambda tax: OntologyHead(6, tax, head=torch.nn.Linear(6, 8), y=["cat"]).eval(),
     "dense transfer": lambda _: OntologyTransfer(6, 8),
     "sparse transfer": lambda _: OntologyTransfer(6, 8, edge_index=[[0, 0, 5], [1, 7, 7]]),
     "ontology": lambda tax: OntologyHead(6, tax),
     "pooled": lambda tax: OntologyHead(6, tax, y=["cat", "dog", "car"]).eval(),
-    "learned transfers": lambda tax: OntologyHead(6, tax, head=GCNLabelHead),
+    "learned transfers": lambda tax: OntologyHead(6, tax, head=GCNLabelHead, transfer=True),
     "updated": lambda tax: (
         update_head(
             OntologyHead(6, tax.remove("puppy"), y=["cat", "hound"]).eval(), tax, torch.eye(8)
@@ -48,6 +53,7 @@ def test_shapes(build, device, leading):
     module = build().to(device)
     output = module(torch.randn(*leading, 6, device=device))
     assert output.shape == (*leading, module.out_channels)
+    assert (module.in_features, module.out_features) == (6, module.out_channels)
     assert output.is_contiguous()
     output.sum().backward()
 
@@ -76,6 +82,15 @@ def test_reset_parameters_reaches_every_parameter(build, device):
         parameter.detach().fill_(torch.nan)
     module.reset_parameters()
     assert all(parameter.isfinite().all() for parameter in module.parameters())
+
+
+def test_a_state_dict_holds_everything(build):
+    """Transformers and FSDP build a model without values, and then fill in its state_dict."""
+    module, emptied, h = build().eval(), build().eval(), torch.randn(4, 6)
+    for value in (*emptied.parameters(), *emptied.buffers()):
+        value.detach().zero_()
+    emptied.load_state_dict(module.state_dict())
+    assert torch.equal(emptied(h), module(h))
 
 
 def test_autocast_and_half_precision(build, device):

@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
-from torch_geometric.nn import GCNConv
+from torch_geometric.nn import ChebConv, GATConv, GCNConv, GINConv, GraphConv, SAGEConv
 
-from torch_onto import GCNLabelHead, LabelGraph, label_features
+from torch_onto import GCNLabelHead, LabelGraph, label_features, load, save
 
 LABELS = list("abcdefg")
 
@@ -48,6 +49,96 @@ def test_forward_equals_stacked_convs_and_the_dense_equation(
     found = with_gradients(head(h))
     for layer in (lambda conv, x: conv(x, *edges), lambda conv, x: a @ x @ conv.lin.weight.T):
         assert_close(found, with_gradients(through_layers(head, h, layer)), atol=1e-11, rtol=1e-11)
+
+
+CONVOLUTIONS = {
+    "sage": (SAGEConv, SAGEConv),
+    "graph": (GraphConv, GraphConv),
+    "gat": (
+        partial(GATConv, heads=2),
+        partial(GATConv, heads=2, concat=False, add_self_loops=False),
+    ),
+    "cheb": (partial(ChebConv, K=2),) * 2,
+    "gcn with a bias": (partial(GCNConv, bias=True), partial(GCNConv, normalize=False)),
+}
+
+
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+def test_any_convolution_runs_and_is_saved(graph, name, tmp_path):
+    (conv, reference), x, h = CONVOLUTIONS[name], torch.randn(7, 5), torch.randn(4, 6)
+    head = GCNLabelHead(6, graph, x, conv=conv, hidden_channels=9)
+    first, second = layers = nn.ModuleList([reference(5, 9), reference(9, 6)])
+    layers.load_state_dict(head.convs.state_dict())
+    edges = [graph.edge_index] if name in ("sage", "gat") else [graph.edge_index, graph.edge_weight]
+    assert_close(head(h), h @ second(F.leaky_relu(first(x, *edges), 0.2), *edges).T)
+    assert_close(head.to_linear()(h), head(h))
+    save(head, tmp_path / "m.safetensors")
+    loaded = load(tmp_path / "m.safetensors")
+    save(loaded, tmp_path / "again.safetensors")
+    assert torch.equal(load(tmp_path / "again.safetensors")(h), head(h))
+
+
+def test_a_convolution_that_a_file_cannot_hold_is_handed_in(graph, tmp_path):
+    def build():
+        return GCNLabelHead(6, graph, conv=lambda *sizes: GINConv(nn.Linear(*sizes)))
+
+    head, h = build(), torch.randn(4, 6)
+    save(head, tmp_path / "m.safetensors")
+    with pytest.raises(ValueError, match=r"load\(path, GCNLabelHead"):
+        load(tmp_path / "m.safetensors")
+    assert torch.equal(load(tmp_path / "m.safetensors", build())(h), head(h))
+
+
+class Doubled(nn.Module):
+    def forward(self, weight):
+        return 2 * weight
+
+
+def doubled(_module, _inputs, output):
+    return 2 * output
+
+
+CHANGES = {
+    "hook": lambda convs: convs[1].register_forward_hook(doubled),
+    "pre-hook": lambda convs: convs[0].register_forward_pre_hook(lambda _, x: (2 * x[0], *x[1:])),
+    "inner hook": lambda convs: convs[0].lin.register_forward_hook(doubled),
+    "message hook": lambda convs: convs[0].register_message_forward_hook(doubled),
+    "swap": lambda convs: convs.__setitem__(0, SAGEConv(5, 400)),
+    "swap for a default GCNConv": lambda convs: convs.__setitem__(1, GCNConv(400, 6)),
+    "bias": lambda convs: setattr(convs[1], "bias", nn.Parameter(torch.ones(6))),
+    "normalize": lambda convs: setattr(convs[1], "normalize", True),
+    "patch": lambda convs: setattr(convs[1].lin, "forward", lambda x: x[:, :6]),
+    "parametrization": lambda convs: nn.utils.parametrize.register_parametrization(
+        convs[0].lin, "weight", Doubled()
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_layer_is_what_runs(graph, change):
+    head, h = copy.deepcopy(GCNLabelHead(6, graph, torch.randn(7, 5))), torch.randn(4, 6)
+    before = head(h)
+    CHANGES[change](head.convs)
+    assert not torch.allclose(head(h), before, atol=1e-3)
+    assert_close(head(h), head.to_linear()(h))
+
+
+def test_the_layers_run_only_while_they_are_hooked(graph, monkeypatch):
+    head, seen, h = GCNLabelHead(6, graph), [], torch.randn(4, 6)
+    with head.convs[1].register_full_backward_hook(lambda conv, *_: seen.append(conv)):
+        head(h).sum().backward()
+    assert seen == [head.convs[1]]
+    with nn.modules.module.register_module_forward_hook(lambda conv, *_: seen.append(conv)):
+        head(h)
+    assert head.convs[0] in seen
+    monkeypatch.setattr(head, "label_weights", pytest.fail)
+    assert head(h).shape == (4, 7)
+
+
+def test_features_that_are_changed_in_place_answer(graph):
+    head, h = GCNLabelHead(6, graph, torch.randn(7, 5)), torch.randn(4, 6)
+    head.x.normal_()
+    assert_close(head(h), head.to_linear()(h))
 
 
 def test_second_derivatives_and_per_sample_gradients(graph):

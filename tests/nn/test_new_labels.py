@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from strategies import taxonomies
 from torch.testing import assert_close
 
-from torch_onto import GCNLabelHead, OntologyHead, Taxonomy, refine_new_labels, update_head
+from torch_onto import OntologyHead, Taxonomy, refine_new_labels, update_head
 from torch_onto.metrics import average_precision
 
 
@@ -52,6 +52,7 @@ def test_names_score_new_labels_and_examples_refine_them(multi_label):
     h = (y @ x + 2 * torch.randn(len(y), 48)) / 2
     seen = [label in old for label in labels]
     head = OntologyHead(48, old, multi_label=multi_label)
+    head.set_counts([label for label in labels if label in old])
     optimizer = torch.optim.AdamW(head.parameters(), 0.02)
     for _ in range(60):
         optimizer.zero_grad()
@@ -71,9 +72,30 @@ def test_names_score_new_labels_and_examples_refine_them(multi_label):
     assert_close(unnamed(h)[:, tax.indices(old.labels)], before, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_head_on_a_device_takes_features_and_examples_from_the_cpu(tax, device, multi_label):
+    head = OntologyHead(6, tax, y=["cat", "car"], multi_label=multi_label).eval()
+    newer, x, h = tax.add("bus", "vehicle"), torch.randn(9, 6), torch.randn(3, 6)
+    found = []
+    for place in ("cpu", device):
+        updated = update_head(head.to(place), newer, x).head
+        before = updated(h.to(place))
+        refine_new_labels(updated, h.double(), ["bus", "bus", "car"])
+        found.append(updated(h.to(place)).cpu())
+        assert (found[-1][:2, -1] > before[:2, -1].cpu()).all()
+    assert_close(*found, atol=0.05, rtol=0.05)
+
+
+def test_a_new_label_follows_its_parent_without_shrinkage_too(tax):
+    head, h = OntologyHead(6, tax, y=["cat", "car"], pooling=0).eval(), torch.randn(20, 6)
+    logits = update_head(head, tax.add("bus", "vehicle")).head(h)
+    assert torch.equal(logits[:, :8], head(h))
+    assert logits[:, [8, tax.index("vehicle")]].T.corrcoef()[0, 1] > 0.9
+
+
 def test_bad_input(tax):
     with pytest.raises(ValueError, match="without learned transfers"):
-        update_head(OntologyHead(6, tax, head=GCNLabelHead), tax)
+        update_head(OntologyHead(6, tax, transfer=True), tax)
     with pytest.raises(ValueError, match="none of the head's labels"):
         update_head(OntologyHead(6, tax), Taxonomy(["other"]))
     with pytest.raises(ValueError, match="no new labels"):

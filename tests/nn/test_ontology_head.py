@@ -4,7 +4,16 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from torch_onto import GCNLabelHead, LabelGraph, OntologyHead, OntologyTransfer, Taxonomy
-from torch_onto.nn import linear_head, masked_bce
+from torch_onto.nn import (
+    LevelTransfers,
+    MultiLabel,
+    ParentPooling,
+    PerLevel,
+    SingleLabel,
+    linear_head,
+    masked_bce,
+    paper_head,
+)
 
 TWO_LEVELS = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
 COARSE, FINE = TWO_LEVELS.levels
@@ -12,10 +21,12 @@ COARSE, FINE = TWO_LEVELS.levels
 
 def test_the_papers_two_steps_and_their_blend():
     graphs, x = LabelGraph.per_level(TWO_LEVELS, [["dog", "car"]]), torch.randn(5, 4)
-    head = OntologyHead(6, TWO_LEVELS, graph=graphs, x=x, head=GCNLabelHead, transfer_share=0.3)
+    head = OntologyHead(
+        6, TWO_LEVELS, graph=graphs, x=x, head=GCNLabelHead, transfer=True, transfer_share=0.3
+    )
     h = torch.randn(3, 6)
-    assert_close(head.heads[1].x, x[FINE])
-    coarse, fine = head.heads[0](h), head.heads[1](h)
+    assert_close(head.scorer.parts[1].x, x[FINE])
+    coarse, fine = (part(h) for part in head.scorer.parts)
     from_fine, from_coarse = head.up[0](fine.sigmoid()), head.down[0](coarse.sigmoid())
     first, second = (head(h, level=level) for level in head.paper_steps)
     assert_close((first[:, FINE], first[:, COARSE]), (fine, from_fine))
@@ -27,7 +38,7 @@ def test_the_papers_two_steps_and_their_blend():
 def test_transfers_chain_through_every_level(tax):
     head, h = OntologyHead(6, tax), torch.randn(3, 6)
     top, middle, bottom = tax.levels
-    direct = head.heads[0](h)
+    direct = head.scorer(h)
     downward, upward = head(h, level=0), head(h, level=2)
     assert_close(
         downward[:, bottom], head.down[1](head.down[0](direct[:, top].sigmoid()).sigmoid())
@@ -56,23 +67,21 @@ def test_a_shallow_leaf_ignores_the_level_below(tax):
 def test_without_transfers_each_level_is_direct(tax):
     graphs, h = LabelGraph.per_level(tax, ["dog"]), torch.randn(3, 6)
     head = OntologyHead(-1, tax, graph=graphs, transfer=False, head=linear_head)
-    for level, part in zip(tax.levels, head.heads, strict=True):
+    for level, part in zip(tax.levels, head.scorer.parts, strict=True):
         assert_close(head(h, level=0)[:, level], part(h))
 
 
 def test_the_default_graph_reaches_every_child(tax):
-    edges = (
-        OntologyHead(6, tax, x=torch.randn(8, 3)).heads[0].shared.adjacency.edge_index.T.tolist()
-    )
+    edges = OntologyHead(6, tax, x=torch.randn(8, 3)).scorer.shared.adjacency.edge_index.T.tolist()
     assert all(edge in edges for edge in tax.edge_index.T.tolist())
 
 
 def test_large_levels_transfer_along_edges_only():
     tax = Taxonomy.from_dict({f"p{p}": [f"c{p}-{c}" for c in range(3)] for p in range(100)})
-    head = OntologyHead(6, tax, head=linear_head)
+    head = OntologyHead(6, tax, head=linear_head, transfer=True)
     assert head.down[0].weight.shape == head.up[0].weight.shape == (300,)
     head(torch.randn(2, 6), level=0)[:, tax.index("c7-1")].sum().backward()
-    assert head.heads[0].bias.grad.nonzero().tolist() == [[tax.index("p7")]]
+    assert head.scorer.bias.grad.nonzero().tolist() == [[tax.index("p7")]]
 
 
 def test_a_sparse_transfer_is_a_dense_one_with_zeros():
@@ -151,15 +160,69 @@ def test_without_shared_edges_a_single_label_head_is_a_flat_softmax(tax):
     assert_close(head.probabilities(logits)[:, tax.leaves], logits[:, tax.leaves].softmax(1))
 
 
-@pytest.mark.parametrize("options", [{}, {"x": torch.eye(8)}, {"transfer": False}])
-@pytest.mark.parametrize("in_channels", [6, -1])
-def test_the_default_head_opens_the_weights_of_a_gcn_head(tax, options, in_channels):
-    stored, h = OntologyHead(6, tax, head=GCNLabelHead, **options).eval(), torch.randn(3, 6)
-    head = OntologyHead(in_channels, tax, **options).eval()
-    with pytest.warns(UserWarning, match="head=GCNLabelHead"):
-        head.load_state_dict(stored.state_dict())
-    assert torch.equal(head(h), stored(h))
-    assert head.state_dict().keys() == stored.state_dict().keys()
+def test_the_parts_give_what_the_keywords_do():
+    tax, x, h = TWO_LEVELS, torch.randn(5, 4), torch.randn(3, 6)
+    graphs, y = LabelGraph.per_level(tax, [["dog", "car"]]), tax.encode(["dog", "car", "cat"])
+    torch.manual_seed(1)
+    options = {"transfer": True, "pooling": 2, "level_weights": [1, 3], "y": y}
+    by_keywords = OntologyHead(6, tax, graph=graphs, x=x, head=paper_head, **options).eval()
+    torch.manual_seed(1)
+    scorer = PerLevel(
+        tax, [paper_head(6, g, x[c]) for g, c in zip(graphs, tax.levels, strict=True)]
+    )
+    transfer, pooling = LevelTransfers(tax), ParentPooling(tax, 2)
+    likelihood = MultiLabel(tax, level_weights=[1, 3])
+    head = OntologyHead(
+        6, tax, y=y, head=scorer, transfer=transfer, pooling=pooling, likelihood=likelihood
+    )
+    logits = pooling(transfer(scorer(h)))
+    assert torch.equal(head.eval()(h), logits)
+    assert torch.equal(by_keywords(h), logits)
+    assert by_keywords.loss(logits, y) == likelihood.loss(logits, y)
+
+
+def test_the_scorer_changes_no_other_default(tax):
+    default, other = (OntologyHead(6, tax, head=head) for head in (None, linear_head))
+    assert repr(default) == repr(other)
+    assert_close(other.scorer.bias, default.scorer.bias)
+    assert len(list(other.parameters())) == 2
+
+
+def test_a_built_scorer_is_used_as_it_is(tax):
+    scorer, h = torch.nn.Linear(6, 8), torch.randn(3, 6)
+    before = scorer(h)
+    assert torch.equal(OntologyHead(6, tax, head=scorer, y=["cat"])(h), before)
+
+
+def test_one_rule_decides(tax):
+    p = torch.zeros(1, 8)
+    p[0, tax.indices(["animal", "cat", "dog", "puppy"])] = torch.tensor([0.9, 0.48, 0.42, 0.42])
+    many, one = OntologyHead(6, tax), OntologyHead(6, tax, multi_label=False)
+    assert many.decide(p) == one.decide(p, 0.5) == [["animal"]]
+    assert one.decide(p.numpy()) == many.decide(p, one_label=True) == [["cat"]]
+    assert many.decide(p, torch.full((8,), 0.4)) == [["cat", "puppy"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (lambda _: {"transfer_share": 0.3}, "Add transfer=True"),
+        (lambda _: {"transfer": "learned"}, "transfer must be"),
+        (lambda _: {"head": torch.nn.Linear(6, 7)}, r"modules of \[8\] labels, but they have \[7"),
+        (lambda _: {"head": torch.nn.Linear(6, 8), "x": torch.eye(8)}, "would have no effect"),
+        (lambda _: {"transfer": LevelTransfers(TWO_LEVELS)}, "must have the head's labels"),
+        (lambda tax: {"likelihood": SingleLabel(tax), "ends": ["dog"]}, "replaces"),
+        (
+            lambda tax: {
+                "head": GCNLabelHead(6, LabelGraph(torch.eye(8), labels=tax.labels[::-1]))
+            },
+            'Label 0 is "hound" in the module',
+        ),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused(tax, options, message):
+    with pytest.raises(ValueError, match=message):
+        OntologyHead(6, tax, **options(tax))
 
 
 def test_bad_input(tax):
@@ -168,10 +231,10 @@ def test_bad_input(tax):
         head.loss(logits, tax.encode([["cat", "car"]]))
     with pytest.raises(ValueError, match="sample 0 has no label"):
         head.loss(logits, tax.encode([[]]))
-    with pytest.raises(ValueError, match=r"y\[0, 0\] is 0.5"):
-        masked_bce(logits, torch.full((1, 8), 0.5))
+    with pytest.raises(ValueError, match=r"y\[0, 0\] is 1.5"):
+        masked_bce(logits, torch.full((1, 8), 1.5))
     with pytest.raises(ValueError, match=r"Taxonomy\.encode"):
-        head.loss(logits, torch.tensor([3]))
+        head.loss(logits, torch.tensor([3.0]))
     with pytest.raises(ValueError, match="level must be from 0"):
         head(torch.randn(1, 6), level=3)
     with pytest.raises(ValueError, match='Label 0 is "hound" in the graph but "animal"'):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import reduce
-from itertools import chain, pairwise
+from itertools import pairwise
 from operator import add
 from typing import Any
 
@@ -35,6 +35,9 @@ def count_cooccurrence(
         labels: The columns. Needed for names; a :class:`Taxonomy` also adds their ancestors.
         sharded: Each process of ``torch.distributed`` passes its own samples, and all get the sum.
 
+    Returns:
+        An integer CSR array ``[labels, labels]``.
+
     Example:
         >>> count_cooccurrence([[1, 1], [0, 1]]).toarray()
         array([[1, 1],
@@ -50,20 +53,15 @@ def counts_in_parts(y: Any, labels: Labels | None) -> Iterator[Any]:
     A column is all that its conditional probabilities need, so a graph can drop the rare pairs of
     one part before the next is counted.
     """
-    batches = present_batches(y, labels)
-    if (first := next(batches, None)) is None:
-        raise ValueError("There are no samples to count. Was the iterator already used up?")
-    batches = chain([first], batches)
-    if isinstance(first, np.ndarray):
-        yield reduce(add, map(_dense_product, batches))
-        return
     held: list[sp.csr_array] = []
     earlier, entries = None, 0
-    for present in map(sp.csr_array, batches):
+    for present in present_batches(y, labels):
         if entries >= _MAX_HELD_ENTRIES:
             earlier, held, entries = reduce(add, _row_parts(held, earlier)), [], 0
         held.append(present)
         entries += present.nnz + present.shape[0]
+    if not held:
+        raise ValueError("There are no samples to count. Was the iterator already used up?")
     for part in _row_parts(held, earlier):
         yield part.T
 

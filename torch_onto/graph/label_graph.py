@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +15,14 @@ from .._arrays import to_numpy
 from .._pyg import quiet_pyg
 from ..taxonomy import Taxonomy
 from .counting import count_cooccurrence, counts_in_parts
-from .entries import Entries
+from .steps import (
+    binarize,
+    checked_matrix,
+    conditional_probability,
+    ml_gcn_normalize,
+    normalize,
+    reweight,
+)
 from .targets import Labels, as_taxonomy, own_labels
 
 if TYPE_CHECKING:
@@ -41,7 +50,7 @@ class LabelGraph:
     """
 
     def __init__(self, matrix: Any, *, labels: Labels | None = None) -> None:
-        self._entries = Entries.of(matrix).sorted()
+        self._matrix = checked_matrix(matrix)
         taxonomy = None if labels is None else as_taxonomy(labels)
         if taxonomy is not None:
             taxonomy.check_width([len(self)] * 2, "the graph")
@@ -59,17 +68,23 @@ class LabelGraph:
         form: Form = "paper",
         labels: Labels | None = None,
     ) -> LabelGraph:
-        """Reweight and normalize a matrix whose row i marks the labels that i receives from.
+        """Reweight and normalize an adjacency matrix.
 
         Args:
+            adjacency: ``[labels, labels]``. Row i marks the labels that i receives from.
             p: The neighbours' share: by default 0.2 for the paper and 0.25 for ML-GCN.
-            form: The paper's equations, or those of ML-GCN's released code.
+            form: ``"paper"`` for the audio paper's equations, or ``"ml-gcn"`` for those of ML-GCN's
+                released code.
+            labels: The labels in order, or their taxonomy.
+
+        Returns:
+            The normalized graph.
         """
-        entries, share = Entries.of(adjacency), {} if p is None else {"p": p}
+        share = {} if p is None else {"p": p}
         if form == "paper":
-            return cls(entries.reweight(**share).normalize(), labels=labels)
+            return cls(normalize(reweight(adjacency, **share)), labels=labels)
         if form == "ml-gcn":
-            return cls(entries.ml_gcn_normalize(**share), labels=labels)
+            return cls(ml_gcn_normalize(adjacency, **share), labels=labels)
         raise ValueError(f'form must be "paper" or "ml-gcn", but is {form!r}.')
 
     @classmethod
@@ -85,8 +100,16 @@ class LabelGraph:
     ) -> LabelGraph:
         """Let label i receive from j when at least ``tau`` of j's samples also have i.
 
-        ``y`` and ``sharded`` are as for :func:`count_cooccurrence`: pass training targets only.
-        Without ``labels``, a list of label names is put in sorted order.
+        Args:
+            y: The training targets, as for :func:`count_cooccurrence`.
+            tau: The threshold, from 0 to 1.
+            p: As for :meth:`from_adjacency`.
+            form: As for :meth:`from_adjacency`.
+            labels: The columns. Without them, a list of label names is put in sorted order.
+            sharded: As for :func:`count_cooccurrence`.
+
+        Returns:
+            The normalized graph.
         """
         labels = own_labels(y) if labels is None and not sharded else labels
         adjacency = _frequent_pairs(y, labels, tau, sharded)
@@ -105,8 +128,16 @@ class LabelGraph:
     ) -> LabelGraph:
         """Connect parents and children, and with ``y`` also the labels that occur together.
 
-        ``direction`` is ``"down"`` for messages from parent to child only, ``"up"`` for the
-        reverse.
+        Args:
+            taxonomy: The labels and their edges.
+            y: The training targets, as for :func:`count_cooccurrence`.
+            direction: ``"both"``, ``"down"`` for messages from parent to child only, or ``"up"``.
+            tau: As for :meth:`from_cooccurrence`.
+            p: As for :meth:`from_adjacency`.
+            form: As for :meth:`from_adjacency`.
+
+        Returns:
+            The normalized graph.
         """
         parents, children = taxonomy.edge_index
         down = _matrix(parents, children, np.ones(len(parents)), len(taxonomy))
@@ -115,7 +146,7 @@ class LabelGraph:
             raise ValueError(f'direction must be "both", "down" or "up", but is {direction!r}.')
         adjacency = choices[direction]
         if y is not None:
-            adjacency = adjacency.maximum(_frequent_pairs(y, taxonomy, tau).to_csr())
+            adjacency = adjacency.maximum(_frequent_pairs(y, taxonomy, tau))
         return cls.from_adjacency(adjacency, p=p, form=form, labels=taxonomy)
 
     @classmethod
@@ -128,8 +159,19 @@ class LabelGraph:
         p: float | None = None,
         form: Form = "paper",
     ) -> list[LabelGraph]:
-        """One co-occurrence graph for each level of the taxonomy, from the roots down."""
-        adjacency = _frequent_pairs(y, taxonomy, tau).to_csr()
+        """Build one co-occurrence graph for each level of the taxonomy.
+
+        Args:
+            taxonomy: The labels and their levels.
+            y: The training targets, as for :func:`count_cooccurrence`.
+            tau: As for :meth:`from_cooccurrence`.
+            p: As for :meth:`from_adjacency`.
+            form: As for :meth:`from_adjacency`.
+
+        Returns:
+            The graphs, from the roots down.
+        """
+        adjacency = _frequent_pairs(y, taxonomy, tau)
         labels, names = np.array([taxonomy.labels, taxonomy.names], dtype=object)
         return [
             cls.from_adjacency(
@@ -153,6 +195,15 @@ class LabelGraph:
         """Take PyG's ``edge_index`` (source to target) and, if present, ``edge_weight``.
 
         What :meth:`to_data` wrote is marked ``normalized``, and is not normalized again.
+
+        Args:
+            data: A graph with one node for each label.
+            p: As for :meth:`from_adjacency`.
+            form: As for :meth:`from_adjacency`.
+            labels: The labels in order. By default ``data.labels``, if it has them.
+
+        Returns:
+            The normalized graph.
         """
         if data.edge_index is None:
             raise ValueError("The Data object has no edge_index. Set it to a [2, edges] tensor.")
@@ -181,23 +232,23 @@ class LabelGraph:
     @property
     def edge_index(self) -> Tensor:
         """``[2, edges]``: sources, then targets, with self-loops, sorted by target."""
-        return torch.from_numpy(np.array([self._entries.columns, self._entries.rows], np.int64))
+        return torch.from_numpy(np.array(self._matrix.tocoo().coords[::-1], np.int64))
 
     @property
     def edge_weight(self) -> Tensor:
         """``[edges]``: the normalized weights."""
-        return torch.tensor(self._entries.values, dtype=torch.get_default_dtype())
+        return torch.tensor(self._matrix.data, dtype=torch.get_default_dtype())
 
     def to_dense(self) -> Tensor:
-        """``[labels, labels]``: row i gathers what label i receives."""
+        """Return the matrix ``[labels, labels]``, whose row i gathers what label i receives."""
         return torch.tensor(self.to_scipy().toarray(), dtype=torch.get_default_dtype())
 
     def to_scipy(self) -> sp.csr_array:
-        """The same matrix, sparse."""
-        return self._entries.to_csr()
+        """Return a copy of the same matrix, as a CSR array."""
+        return self._matrix.copy()
 
     def to_data(self) -> Data:
-        """The graph for PyG. Pass ``normalize=False`` to a convolution that uses it."""
+        """Return the graph as PyG ``Data``. Give ``normalize=False`` to a convolution on it."""
         with quiet_pyg():
             from torch_geometric.data import Data
 
@@ -213,19 +264,32 @@ class LabelGraph:
     @property
     def num_edges(self) -> int:
         """The number of edges between different labels."""
-        return int(np.count_nonzero(self._entries.rows != self._entries.columns))
+        return int(self._matrix.nnz - np.count_nonzero(self._matrix.diagonal()))
 
     def __len__(self) -> int:
-        return int(self._entries.size)
+        return int(self._matrix.shape[0])
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Tensors and lists, which torch.load accepts with weights_only=True.
+        weight = torch.from_numpy(self._matrix.data)
+        return self.edge_index, weight, len(self), self.labels, self.names
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        edge_index, weight, size, self.labels, self.names = state
+        sources, targets = to_numpy(edge_index)
+        self._matrix = _matrix(sources, targets, to_numpy(weight), size)
 
     def __repr__(self) -> str:
         return f"LabelGraph(labels={len(self)}, edges={self.num_edges})"
 
 
-def _frequent_pairs(y: Any, labels: Labels | None, tau: float, sharded: bool = False) -> Entries:
-    counts = [count_cooccurrence(y, labels=labels, sharded=True)] if sharded else None
-    parts = map(Entries.of, counts or counts_in_parts(y, labels))
-    return Entries.joined(part.conditional_probability().binarize(tau) for part in parts)
+def _frequent_pairs(y: Any, labels: Labels | None, tau: float, sharded: bool = False) -> Any:
+    parts = (
+        [count_cooccurrence(y, labels=labels, sharded=True)]
+        if sharded
+        else counts_in_parts(y, labels)
+    )
+    return reduce(add, (binarize(conditional_probability(part), tau) for part in parts))
 
 
 def _matrix(source: np.ndarray, target: np.ndarray, weight: np.ndarray, size: int) -> sp.csr_array:

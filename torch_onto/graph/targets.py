@@ -6,14 +6,13 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from .._arrays import is_numeric, is_sparse, sparse_targets, to_numpy
+from .._arrays import is_numeric, sparse_targets, to_numpy
 from ..taxonomy import Taxonomy
 
 type Labels = Taxonomy | Sequence[str]
 
-_FEW_LABELS = 256
-"""Up to this many, a dense matrix's product costs less than finding its entries."""
 _NAMED_SAMPLES_PER_BATCH = 2**16
 
 
@@ -33,15 +32,12 @@ def own_labels(y: Any) -> list[str] | None:
     return sorted(set(names)) or None
 
 
-def present_batches(y: Any, labels: Labels | None) -> Iterator[Any]:
-    """Boolean ``[samples, labels]`` matrices of what is present, all of one width.
-
-    Only those that came dense, with few labels, stay dense.
-    """
+def present_batches(y: Any, labels: Labels | None) -> Iterator[sp.csr_array]:
+    """Sparse boolean ``[samples, labels]`` matrices of what is present, all of one width."""
     taxonomy = None if labels is None else as_taxonomy(labels)
     width, first_row = None if taxonomy is None else len(taxonomy), 0
     for batch in _matrices(y, taxonomy):
-        matrix = _present(batch, first_row)
+        matrix = sparse_targets(batch, first_row=first_row) == 1
         if width is not None and matrix.shape[1] != width:
             raise ValueError(
                 f"The targets from sample {first_row} on have {matrix.shape[1]} columns, but there "
@@ -51,26 +47,9 @@ def present_batches(y: Any, labels: Labels | None) -> Iterator[Any]:
         width, first_row = matrix.shape[1], first_row + matrix.shape[0]
 
 
-def _present(batch: Any, first_row: int) -> Any:
-    if not is_sparse(batch):
-        batch = to_numpy(batch)
-        if batch.ndim == 2 and batch.shape[1] <= _FEW_LABELS:
-            present = batch == 1
-            if np.count_nonzero(present) + np.count_nonzero(batch == 0) < batch.size:
-                sparse_targets(batch, first_row=first_row)  # Refuses what is not merely unknown.
-            return present
-    matrix = sparse_targets(batch, first_row=first_row)
-    matrix.data = matrix.data == 1
-    matrix.eliminate_zeros()
-    return matrix
-
-
 def _matrices(y: Any, taxonomy: Taxonomy | None) -> Iterator[Any]:
     if hasattr(y, "columns"):
-        names = own_labels(y)
-        if taxonomy is not None and names is not None:
-            y = y.iloc[:, _column_order(names, taxonomy)]
-        yield y.to_numpy(dtype=float, na_value=np.nan)
+        yield y.to_numpy(float, na_value=np.nan) if taxonomy is None else taxonomy.align(y)
         return
     if _is_matrix(y):
         yield y
@@ -92,13 +71,6 @@ def _matrices(y: Any, taxonomy: Taxonomy | None) -> Iterator[Any]:
             )
         else:
             yield from _matrices(item, taxonomy)
-
-
-def _column_order(columns: list[str], taxonomy: Taxonomy) -> np.ndarray:
-    positions = [taxonomy.index(column) for column in columns]
-    if sorted(positions) != list(range(len(taxonomy))):
-        raise ValueError(f"The data frame needs one column for each of the {len(taxonomy)} labels.")
-    return np.argsort(positions)
 
 
 def _is_matrix(y: Any) -> bool:

@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .._arrays import split_targets
 from ..taxonomy import Difference, Taxonomy
 from .alignment import Features, aligned_features
-from .label_linear import JoinedHeads, LabelLinear
+from .likelihood import MultiLabel, SingleLabel
+from .loss import known_mass, masked_bce, moved
 from .ontology_head import OntologyHead
-from .pooling import count_positives
+from .scorers import JoinedHeads, LabelLinear
 
 _LEAST_AGREEMENT = 0.1
 """The cosine between weights and label features above which the two share a space."""
@@ -24,20 +24,27 @@ _REFINE_STEPS = 50
 
 
 class Update(NamedTuple):
+    """What :func:`update_head` returns: the new head, and how the taxonomy changed."""
+
     head: OntologyHead
     difference: Difference
 
 
 @torch.no_grad()
 def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = None) -> Update:
-    """A copy of ``head`` for a new version of its taxonomy, whose labels are matched by id.
+    """Copy a head for a new version of its taxonomy, whose labels are matched by id.
 
     Labels that stay keep their weights, and adding labels leaves their logits exactly as they
     were. A new label is scored from its parents at once, and from its name if there is ``x``.
 
     Args:
+        head: A trained head without learned transfers. It is not changed.
+        taxonomy: The new version.
         x: Features of all the new version's labels, as from ``label_features(taxonomy, source)``.
             They work best from the encoder that gives the head its input.
+
+    Returns:
+        The new head, on the same device, and the difference between the two versions.
 
     Example:
         >>> tax = Taxonomy.from_dict({"animal": ["dog"]})
@@ -45,10 +52,11 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
         >>> print(difference, head.out_channels)
         added "cat" 3
     """
-    if (head.transfer is True and head.down) or head.pooling is None or head.in_channels == -1:
+    transfer = head.transfer
+    if (transfer and transfer.down and (transfer.learn or transfer.share)) or head.in_channels < 0:
         raise ValueError(
-            "Only a trained head with pooling and without learned transfers, as the default is, "
-            "can take a new taxonomy. Train this one again on the new version."
+            "Only a trained head without learned transfers, as the default is, can take a new "
+            "taxonomy. Train this one again on the new version."
         )
     old, difference = head.taxonomy, head.taxonomy.diff(taxonomy)
     stays = np.array([label in old for label in taxonomy])
@@ -58,10 +66,10 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
     parts, old_columns = _parts(head)
     columns = np.zeros(len(taxonomy), dtype=int)
     columns[stays] = old_columns[sources]
-    like = next(head.parameters())
+    like = next(value for value in head.state_dict().values() if value.is_floating_point())
     if difference.added:
-        columns[~stays] = sum(map(_width, parts)) + np.arange(len(difference.added))
         weight, bias = _weights(parts, head.in_channels, like)
+        columns[~stays] = len(bias) + np.arange(len(difference.added))
         kept = torch.from_numpy(np.bincount(columns[stays], minlength=len(bias)) > 0)
         added = LabelLinear(head.in_channels, len(difference.added))
         added.own.weight.copy_(kept.float() @ weight / kept.sum())
@@ -75,14 +83,11 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
     updated = OntologyHead(
         head.in_channels,
         taxonomy,
-        head=[JoinedHeads(parts, columns.tolist())],
-        transfer=head.transfer,
+        head=JoinedHeads(parts, columns.tolist()),
+        transfer=transfer is not None and "fixed",
         pooling=head.pooling.strength,
-        multi_label=head.multi_label,
-        ends=_ends(head, taxonomy),
-        level_weights=_level_weights(head, taxonomy),
+        likelihood=_likelihood(head, taxonomy),
     ).to(like)
-    assert updated.pooling is not None
     for name, values in updated.pooling.named_buffers():
         values[stays] = head.pooling.get_buffer(name)[sources]
     updated.pooling.is_guessed[~stays] = x is not None
@@ -94,23 +99,26 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
     """Fit the labels that were added last to a few examples, in place. No other weight moves.
 
     Args:
-        h: The examples, as the head's input ``[samples, in_channels]``.
+        head: A head from :func:`update_head`.
+        h: The examples, as the head's input ``[samples, in_channels]``, on any device.
         y: Their labels or targets. An example of one new label is a negative for the others.
     """
-    joined, pooling = head.heads[0], head.pooling
-    if not isinstance(joined, JoinedHeads) or len(joined.parts) < 2 or pooling is None:
+    joined, pooling = head.scorer, head.pooling
+    if type(joined) is not JoinedHeads or not pooling.added_in.any():
         raise ValueError("The head has no new labels to refine. Call update_head first.")
     added: Any = joined.parts[-1]
-    first = sum(map(_width, joined.parts[:-1]))
-    is_new = joined.columns >= first
-    targets = torch.from_numpy(head.taxonomy.complete(y).toarray()).to(is_new.device)
+    h = moved(h.detach(), added.bias)
+    targets = moved(head.taxonomy.encode(y), h.float())
     if h.dim() != 2 or len(h) != len(targets):
         raise ValueError(f"h must have a row for each of {len(targets)} samples: {list(h.shape)}.")
-    h = h.detach()
-    pooling.count(count_positives(targets) * is_new)
-    pooling.is_guessed |= is_new & (pooling.counts > 0)
-    # A weight may move far enough to change a logit by more than trained labels' logits vary.
     weight, _ = _weights(list(joined.parts[:-1]), h.size(1), h)
+    is_new = joined.columns >= len(weight)
+    pooling.is_guessed |= is_new & (targets == 1).any(0)
+    pooling.set_counts(pooling.counts + (targets == 1).sum(0) * is_new)
+    if head.multi_label:
+        targets = targets.masked_fill(~is_new | (targets < 0), torch.nan)
+    loss_of, mass_of = (masked_bce, known_mass) if head.multi_label else (head.loss, head.loss_mass)
+    # A weight may move far enough to change a logit by more than trained labels' logits vary.
     spread = (h.cpu().float() @ weight.T).square().mean()
     variance = _WEIGHT_FREEDOM * float(spread) / max(float(h.square().sum(1).mean()), 1e-12)
     trained = [added.own.weight, added.bias]
@@ -118,17 +126,9 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
     optimizer = torch.optim.LBFGS(trained, max_iter=_REFINE_STEPS, line_search_fn="strong_wolfe")
 
     def minus_log_posterior() -> Tensor:
-        logits = head.likelihood.pooled(joined(h), pooling)
-        if head.multi_label:
-            present, known = split_targets(targets)
-            weights = (known & is_new).to(logits)
-            loss = F.binary_cross_entropy_with_logits(
-                logits, present.to(logits), weights, reduction="sum"
-            )
-        else:
-            loss = head.likelihood.loss(logits, targets) * head.loss_mass(targets)
-        moved = [(p - start).square().sum() for p, start in zip(trained, starts, strict=True)]
-        loss = loss + (moved[0] / max(variance, 1e-12) + moved[1] / _BIAS_VARIANCE) / 2
+        loss = loss_of(head.pooled(joined(h)), targets) * mass_of(targets)
+        shifts = [(p - start).square().sum() for p, start in zip(trained, starts, strict=True)]
+        loss = loss + (shifts[0] / max(variance, 1e-12) + shifts[1] / _BIAS_VARIANCE) / 2
         for parameter, grad in zip(trained, torch.autograd.grad(loss, trained), strict=True):
             parameter.grad = grad
         return loss.detach()
@@ -139,15 +139,10 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
 
 def _parts(head: OntologyHead) -> tuple[list[nn.Module], np.ndarray]:
     """Copies of the modules, and each label's column among their joined outputs."""
-    parts = copy.deepcopy(list(head.heads))
-    if isinstance(parts[0], JoinedHeads):
-        return list(parts[0].parts), parts[0].columns.cpu().numpy()
-    columns = head.by_label if len(parts) > 1 else torch.arange(head.out_channels)
-    return parts, columns.cpu().numpy()
-
-
-def _width(part: Any) -> int:
-    return int(part.out_features if isinstance(part, nn.Linear) else part.out_channels)
+    scorer = copy.deepcopy(head.scorer)
+    if isinstance(scorer, JoinedHeads):
+        return list(scorer.parts), scorer.columns.cpu().numpy()
+    return [scorer], np.arange(head.out_channels)
 
 
 @torch.no_grad()
@@ -179,15 +174,12 @@ def _guessed(weight: Tensor, known: Tensor, new: Tensor) -> Tensor:
     return guess + new @ torch.linalg.solve(known.T @ known + ridge, known.T @ weight)
 
 
-def _ends(head: OntologyHead, taxonomy: Taxonomy) -> list[str]:
-    """A trained leaf that gains children is still an answer, since they may not cover it."""
-    if head.multi_label:
-        return []
-    old = head.taxonomy
-    answers = [*head.ends, *np.array(old.labels)[old.leaves].tolist()]
-    return [label for label in answers if label in taxonomy and taxonomy.children(label)]
-
-
-def _level_weights(head: OntologyHead, taxonomy: Taxonomy) -> list[float] | None:
-    weights, count = head.level_weights, len(taxonomy.levels)
-    return weights and (weights + weights[-1:] * count)[:count]
+def _likelihood(head: OntologyHead, taxonomy: Taxonomy) -> MultiLabel | SingleLabel:
+    old, likelihood = head.taxonomy, head.likelihood
+    if isinstance(likelihood, MultiLabel):
+        weights, count = likelihood.level_weights, len(taxonomy.levels)
+        return MultiLabel(taxonomy, weights and (weights + weights[-1:] * count)[:count])
+    # A trained leaf that gains children is still an answer, since they may not cover it.
+    answers = [*likelihood.ends, *np.array(old.labels)[old.leaves].tolist()]
+    ends = [label for label in answers if label in taxonomy and taxonomy.children(label)]
+    return SingleLabel(taxonomy, ends)

@@ -1,53 +1,63 @@
-"""A classifier head over a whole taxonomy."""
+"""A classifier head over a whole taxonomy, composed of four parts."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from ..graph import LabelGraph
+from .._arrays import to_numpy
 from ..taxonomy import Taxonomy
 from .alignment import Features, bind_labels
-from .gcn_head import GCNLabelHead
-from .label_heads import Graphs, HeadFactory, label_heads
-from .label_linear import LabelLinear
-from .levels import Transfers, blend_weights, edges_between_levels, start_from_edges, transfer_pair
+from .former_keys import upgrade_state
+from .head import Head, input_width
+from .levels import LevelTransfers
 from .likelihood import MultiLabel, SingleLabel
-from .pooling import ParentPooling, count_positives
+from .loss import as_tensor
+from .pooling import ParentPooling
+from .scorers import Graphs, HeadFactory, PerLevel, as_scorer, build_scorer
 
-type Transfer = bool | Literal["fixed"]
+type Likelihood = MultiLabel | SingleLabel
 
 DEFAULT_POOLING = 0.25
-_TRANSFER_SHARE = 0.25
 
 
-class OntologyHead(nn.Module):
+class OntologyHead(Head):
     """A drop-in for ``nn.Linear(in_channels, len(taxonomy))`` that knows the hierarchy.
 
-    Each label has its own weights, and a bias that starts from its frequency. In evaluation mode,
-    labels with few examples borrow from their parents (:class:`~torch_onto.nn.ParentPooling`).
-    With ``head=``, it is the paper's assembly instead: that module on each graph, blended with
-    learned transfers between levels.
+    It has four parts. Each is a module that also works alone, and that you may pass in built.
+
+    ================  ===================================  =======================================
+    attribute         what it does                         by default
+    ================  ===================================  =======================================
+    ``scorer``        scores the labels                    :class:`LabelLinear`
+    ``transfer``      predicts one level from another      fixed :class:`LevelTransfers`
+    ``pooling``       shrinks rare labels towards parents  :class:`ParentPooling`
+    ``likelihood``    gives the loss and probabilities     :class:`MultiLabel`
+    ================  ===================================  =======================================
 
     Args:
         in_channels: The input's width, or -1 to take it from the first input.
         taxonomy: The labels. Level 0 holds its roots.
-        y: The training targets, for each label's count. Without them, :meth:`loss` counts.
-        pooling: How many examples a parent's opinion is worth. By default 0.25.
+        y: The training targets. They give :meth:`set_counts` its counts, and the biases their
+            starting values. Without counts there is no shrinkage.
+        head: The scorer. A module ``[..., in_channels] -> [..., labels]``, or a list with one for
+            each level, is used as it is. A function ``head(in_channels, graph, x)`` is called for
+            each graph.
+        graph: For a scorer that is built here: one graph, or one for each level. With it or ``x``,
+            the default scorer adds a GCN's term. By default it has the taxonomy's edges both ways.
+        x: For a scorer that is built here: features of all labels, as for :class:`GCNLabelHead`.
+        transfer: ``True`` learns transfers and blends them into the logits. ``"fixed"`` takes them
+            from the taxonomy, for ``level=`` alone. ``False`` has none. Or :class:`LevelTransfers`.
+        transfer_share: With ``transfer=True``, the transfers' share of a logit. By default 0.25.
+        pooling: The strength of the shrinkage in evaluation mode, in examples: 0.25 by default,
+            and 0 for none. Or a :class:`ParentPooling`.
+        likelihood: A :class:`MultiLabel` or :class:`SingleLabel`, in place of the next three.
         multi_label: Whether a sample has any number of labels, or lies on exactly one path.
-        ends: The inner labels at which such a path may stop, as it does at a leaf.
-        graph: One graph over all labels, or one for each level as from
-            :meth:`LabelGraph.per_level`. With it or ``x``, a GCN's term joins the labels' own.
-        x: Features of all labels, as for :class:`GCNLabelHead`.
-        head: ``head(in_channels, graph, x)`` builds the module for one graph, which by default is
-            the taxonomy's edges both ways. Or a list of built modules: one, or one for each level.
-        transfer: ``True`` learns an :class:`OntologyTransfer` each way between levels. ``"fixed"``
-            takes them from the taxonomy, for ``level=`` alone.
-        transfer_share: The learned transfers' share of the logits. By default 0.25.
-        level_weights: The weight of each level's mean loss. By default every label counts equally.
+        level_weights: As for :class:`MultiLabel`.
+        ends: As for :class:`SingleLabel`.
         sharing: The same labels with other edges, along which they share instead. The taxonomy
             still constrains the probabilities. :func:`~torch_onto.compare` uses it for controls.
 
@@ -56,19 +66,15 @@ class OntologyHead(nn.Module):
 
     Example:
         >>> tax = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
-        >>> head = OntologyHead(16, tax)
+        >>> y = tax.encode([["dog"], ["cat", "car"]])
+        >>> head = OntologyHead(16, tax, y=y)
         >>> logits = head(torch.randn(2, 16))
-        >>> head.loss(logits, tax.encode([["dog"], ["cat", "car"]])).backward()
+        >>> head.loss(logits, y).backward()
         >>> head.probabilities(logits).shape
         torch.Size([2, 5])
     """
 
-    heads: Any
-    down: Any
-    up: Any
-    by_level: Tensor
-    by_label: Tensor
-    blend: Tensor
+    scorer: Any
 
     def __init__(
         self,
@@ -76,199 +82,290 @@ class OntologyHead(nn.Module):
         taxonomy: Taxonomy,
         *,
         y: Any = None,
-        pooling: float | None = None,
-        multi_label: bool = True,
-        ends: Sequence[str] = (),
+        head: nn.Module | Sequence[nn.Module] | HeadFactory | None = None,
         graph: Graphs | None = None,
         x: Features | None = None,
-        head: HeadFactory | Sequence[nn.Module] | None = None,
-        transfer: Transfer | None = None,
+        transfer: LevelTransfers | bool | Literal["fixed"] | None = "fixed",
         transfer_share: float | None = None,
+        pooling: ParentPooling | float | None = DEFAULT_POOLING,
+        likelihood: Likelihood | None = None,
+        multi_label: bool = True,
         level_weights: Sequence[float] | None = None,
+        ends: Sequence[str] = (),
         sharing: Taxonomy | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(taxonomy, Taxonomy):
             raise TypeError(f"taxonomy must be a Taxonomy, but is a {type(taxonomy).__name__}.")
-        if sharing is not None and sharing.labels != taxonomy.labels:
-            raise ValueError("sharing must have the taxonomy's labels, in the same order.")
+        for part in (sharing, transfer, pooling, likelihood):
+            own = getattr(part, "taxonomy", part)
+            if isinstance(own, Taxonomy) and own.labels != taxonomy.labels:
+                raise ValueError(
+                    f"The {type(part).__name__} must have the head's labels, in the same order."
+                )
         self.taxonomy, self.out_channels, self._in_channels = taxonomy, len(taxonomy), in_channels
-        self.multi_label, self.ends, self.sharing = multi_label, list(ends), sharing
-        self.level_weights = None if level_weights is None else list(map(float, level_weights))
-        self.level_sizes = np.bincount(taxonomy.depths).tolist()
+        self._num_levels = int(taxonomy.depths.max()) + 1
         bind_labels(self, taxonomy.labels)
-        self.register_buffer("by_level", torch.from_numpy(taxonomy.depths.argsort(kind="stable")))
-        self.register_buffer("by_label", self.by_level.argsort())
+        self.register_load_state_dict_pre_hook(upgrade_state)
 
-        self.heads = nn.ModuleList(label_heads(in_channels, taxonomy, graph, x, head))
-        if transfer is None:
-            transfer = "fixed" if head is None and transfer_share is None else True
-        self._add_transfers(transfer, _TRANSFER_SHARE if transfer_share is None else transfer_share)
-        self.likelihood = self._new_likelihood()
-        if pooling is None and head is None:
-            pooling = DEFAULT_POOLING
-        self.pooling = None if pooling is None else ParentPooling(sharing or taxonomy, pooling)
-        self._priors = self._label_priors(y) if head is None or y is not None else None
-        self._start_from_priors()
+        if isinstance(head, nn.Module | Sequence):
+            if graph is not None or x is not None:
+                raise ValueError("head= is built already, so graph= and x= would have no effect.")
+            self.scorer = as_scorer(head, taxonomy)
+        else:
+            self.scorer = build_scorer(in_channels, taxonomy, graph, x, head)
+        self.transfer = _transfers(taxonomy, transfer, transfer_share)
+        if not isinstance(pooling, ParentPooling):
+            strength = DEFAULT_POOLING if pooling is None else pooling
+            pooling = ParentPooling(sharing or taxonomy, strength)
+        self.pooling = pooling
+        self.likelihood = _likelihood(
+            taxonomy, likelihood, multi_label, level_weights, ends, sharing
+        )
+
+        targets = None if y is None else _whole_targets(taxonomy, y)
+        if targets is not None:
+            self.set_counts(targets)
+        sets_biases = self.multi_label and not isinstance(head, nn.Module | Sequence)
+        self._frequencies = _frequencies(taxonomy, targets) if sets_biases else None
+        self._reset_biases()
 
     @property
-    def in_channels(self) -> int:
-        return int(getattr(self.heads[0], "in_channels", self._in_channels))
+    def in_channels(self) -> int:  # type: ignore[override]
+        """The input's width, or -1 while it is not known."""
+        return max(input_width(self.scorer), self._in_channels)
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether a sample may have labels on several paths."""
+        return not isinstance(self.likelihood, SingleLabel)
+
+    @property
+    def down(self) -> Sequence[nn.Module]:
+        """The transfer from each level to the next finer one."""
+        return [] if self.transfer is None else self.transfer.down
+
+    @property
+    def up(self) -> Sequence[nn.Module]:
+        """The transfer to each level from the next finer one."""
+        return [] if self.transfer is None else self.transfer.up
+
+    @property
+    def heads(self) -> list[nn.Module]:
+        return [self.scorer]
 
     @property
     def paper_steps(self) -> list[int]:
-        """The ``level`` of each step in the paper's update: the finest first."""
-        return list(reversed(range(len(self.level_sizes))))
+        """The ``level`` of each step in the paper's update, the finest first."""
+        return list(reversed(range(self._num_levels)))
 
     def reset_parameters(self) -> None:
-        for head in self.heads:
-            head.reset_parameters()
-        self._start_from_priors()
-        self._reset_transfers()
-        if self.pooling is not None:
-            self.pooling.counts *= self.pooling.is_exact
+        """Give the scorer and the transfers their starting values again. The counts stay."""
+        self.scorer.reset_parameters()
+        self._reset_biases()
+        if self.transfer is not None:
+            self.transfer.reset_parameters()
+
+    def set_counts(self, y: Any, *, keep: bool = False) -> None:
+        """Count each label's positive examples, which decide how far it shrinks.
+
+        Nothing else changes the counts. Under DDP, call it on every process with the same targets.
+
+        Args:
+            y: All training targets: a matrix, a frame, each sample's labels, or class indices.
+            keep: Leave the labels that have a count already as they are.
+        """
+        positives = torch.from_numpy((_whole_targets(self.taxonomy, y) == 1).sum(axis=0))
+        self.pooling.set_counts(positives, keep=keep)
 
     def forward(self, h: Tensor, *, level: int | None = None) -> Tensor:
-        """Logits for every label.
+        """Score every label. In evaluation mode, rare labels shrink towards their parents.
 
-        With ``level``, only that level is predicted from ``h``, and the others from it by
-        transfer. Without transfers, every level is always predicted from ``h``.
+        Args:
+            h: ``[..., in_channels]``.
+            level: Predict only this level from ``h``, and the others from it by transfer. A head
+                without transfers predicts every level from ``h``.
+
+        Returns:
+            Logits ``[..., labels]``.
         """
-        if level is not None and not 0 <= level < len(self.level_sizes):
+        if level is not None and not 0 <= level < self._num_levels:
             raise ValueError(
-                f"level must be from 0 (the roots) to {len(self.level_sizes) - 1}, but is {level}."
+                f"level must be from 0 (the roots) to {self._num_levels - 1}, but is {level}."
             )
-        transfers = Transfers(self.down, self.up, self.likelihood.within_level)
-        if level is not None and self.down:
-            logits = transfers.outward(self._of_level(h, level), level)
-            return logits.index_select(-1, self.by_label)
-        if self.transfer is True and self.down:
-            logits = transfers.blended(self._direct(h), self.level_sizes, self.blend)
-            logits = logits.index_select(-1, self.by_label)
-        elif len(self.heads) == 1:
-            logits = self.heads[0](h)
+        if self.transfer is None:
+            logits = self.scorer(h)
+        elif level is None:
+            logits = self.transfer(self.scorer(h), self.likelihood.within_level)
         else:
-            logits = self._direct(h).index_select(-1, self.by_label)
-        if self.training or self.pooling is None:
-            return logits
+            own = self._score_level(h, level, self.transfer)
+            return self.transfer.spread(own, level, self.likelihood.within_level)
+        return logits if self.training else self.pooled(logits)
+
+    def pooled(self, logits: Tensor) -> Tensor:
+        """Turn training-mode logits ``[..., labels]`` into those of evaluation mode."""
         return self.likelihood.pooled(logits, self.pooling)
 
-    def loss(self, logits: Tensor, y: Tensor) -> Tensor:
-        """The mean loss against targets from :meth:`Taxonomy.encode`. -1 and NaN are unknown.
+    def loss(self, logits: Tensor, y: Any, **options: Any) -> Tensor:
+        """Compute the likelihood's mean loss. It changes no state.
 
-        Where the logits need gradients, it also counts each label's examples for the pooling.
+        Bad targets raise an error on the CPU. On another device, or under ``torch.compile``, they
+        make the loss NaN, because an error would make every step wait for the device.
+
+        Args:
+            logits: ``[..., labels]``.
+            y: Targets of the same shape, from 0 to 1, with -1 or NaN for what is unknown; or a
+                frame, which is aligned by name; or integer class indices ``[...]``. An index is a
+                column of the logits and implies its ancestors. A negative index is unknown.
+            **options: ``weight`` for each label, ``sample_weight`` for each sample, and
+                ``label_smoothing``. A multi-label head also takes ``pos_weight``.
+
+        Returns:
+            The weighted mean, a scalar in at least float32.
         """
         self.taxonomy.check_width(logits.shape, "logits")
-        y = torch.as_tensor(y, device=logits.device).to_dense()
-        loss = self.likelihood.loss(logits, y)
-        if self.pooling is not None and logits.requires_grad:
-            self.pooling.count(count_positives(y))
-        return loss
+        return self.likelihood.loss(logits, y, **options)
 
-    def loss_mass(self, y: Tensor) -> Tensor:
-        """What :meth:`loss` divides its sum by."""
-        return self.likelihood.mass(y)
+    def loss_mass(self, y: Any, **weights: Any) -> Tensor:
+        """Compute how much a batch counts beside others: the divisor of :meth:`loss`.
+
+        Args:
+            y: A batch of targets.
+            **weights: The same ``weight`` and ``sample_weight`` as the loss was given.
+
+        Returns:
+            A scalar.
+        """
+        return self.likelihood.mass(y, **weights)
 
     def probabilities(self, logits: Tensor) -> Tensor:
-        """Turn logits into probabilities in which no label is likelier than its parent."""
+        """Turn logits into probabilities in which no label is likelier than its parent.
+
+        Args:
+            logits: ``[..., labels]``.
+
+        Returns:
+            ``[..., labels]``, in at least float32.
+        """
         self.taxonomy.check_width(logits.shape, "logits")
         return self.likelihood.probabilities(logits, None if self.training else self.pooling)
 
     def likeliest(self, probabilities: Tensor) -> Tensor:
-        """Each sample's one best answer, as a column: the label likeliest to be its last."""
-        parents, children = torch.as_tensor(self.taxonomy.edge_index, device=probabilities.device)
-        below = probabilities.gather(-1, children.expand(*probabilities.shape[:-1], -1))
-        return probabilities.scatter_add(-1, parents.expand_as(below), -below).argmax(-1)
+        """Find the label that is likeliest to be each sample's most specific one.
 
-    def _new_likelihood(self) -> MultiLabel | SingleLabel:
-        weights, count = self.level_weights, len(self.level_sizes)
-        if weights and not (len(weights) == count and min(weights) >= 0 < sum(weights)):
-            raise ValueError(
-                f"level_weights needs {count} weights, none negative, but is {weights}."
-            )
-        if self.multi_label:
-            return MultiLabel(self.taxonomy, weights)
-        if weights is not None:
-            raise ValueError("A single-label head has one loss. Leave level_weights out.")
-        return SingleLabel(self.taxonomy, self.ends, self.sharing)
+        Args:
+            probabilities: ``[..., labels]``, from :meth:`probabilities`.
 
-    def _label_priors(self, y: Any) -> np.ndarray:
-        """Each label's frequency. Without targets, a sample has about one label on each level."""
-        if y is None:
-            return 1 / np.array(self.level_sizes).clip(2)[self.taxonomy.depths]
-        targets = self.taxonomy.complete(y)
-        positives, unknown = (targets == 1).sum(axis=0), (targets < 0).sum(axis=0)
-        if self.pooling is not None:
-            self.pooling.set_counts(torch.from_numpy(positives))
-        return (positives + 0.5) / (targets.shape[0] - unknown + 1)
+        Returns:
+            Class indices ``[...]``.
+        """
+        return (probabilities - self.taxonomy.possible.sum_of_children(probabilities)).argmax(-1)
+
+    def decide(
+        self, probabilities: Any, threshold: Any = None, *, one_label: bool = False
+    ) -> list[list[str]]:
+        """Turn probabilities into answers, as the estimator and the command do.
+
+        Args:
+            probabilities: ``[samples, labels]``, as a tensor or an array.
+            threshold: One number, or one for each label. Without it, a multi-label head cuts at
+                0.5 and a single-label head gives its :meth:`likeliest` label.
+            one_label: Give the likeliest label, whatever the likelihood and the threshold.
+
+        Returns:
+            Each sample's most specific labels.
+        """
+        if one_label or (threshold is None and not self.multi_label):
+            labels = self.taxonomy.labels
+            return [[labels[best]] for best in self.likeliest(as_tensor(probabilities)).tolist()]
+        return self.taxonomy.decode(
+            probabilities, threshold=0.5 if threshold is None else threshold
+        )
+
+    def saved_arguments(self) -> dict[str, Any]:
+        """Return the arguments with which :func:`~torch_onto.load` builds the head again."""
+        return {
+            "in_channels": self.in_channels,
+            "taxonomy": self.taxonomy,
+            "head": self.scorer,
+            "transfer": self.transfer or False,
+            "pooling": self.pooling,
+            "likelihood": self.likelihood,
+        }
+
+    def _score_level(self, h: Tensor, level: int, transfer: LevelTransfers) -> Tensor:
+        if isinstance(self.scorer, PerLevel):
+            return self.scorer.parts[level](h)
+        return self.scorer(h).index_select(-1, transfer.by_level).split(transfer.sizes, -1)[level]
 
     @torch.no_grad()
-    def _start_from_priors(self) -> None:
-        if self._priors is None or not self.multi_label:
+    def _reset_biases(self) -> None:
+        if self._frequencies is None:
             return
-        logits = torch.from_numpy(self._priors).logit()
-        groups: list[Any] = [slice(None)] if len(self.heads) == 1 else self.taxonomy.levels
-        for head, columns in zip(self.heads, groups, strict=True):
-            bias = getattr(head, "bias", None)
+        logits, parts = torch.from_numpy(self._frequencies).logit(), [(self.scorer, slice(None))]
+        if isinstance(self.scorer, PerLevel):
+            parts = list(zip(self.scorer.parts, self.taxonomy.levels, strict=True))  # type: ignore[arg-type]
+        for part, columns in parts:
+            bias = getattr(part, "bias", None)
             if bias is not None and not nn.parameter.is_lazy(bias):
-                bias.copy_(logits[columns])
-
-    def _add_transfers(self, transfer: Transfer, share: float) -> None:
-        if transfer not in (True, False, "fixed"):
-            raise ValueError(f'transfer must be True, False or "fixed", but is {transfer!r}.')
-        if not 0 <= share < 1:
-            raise ValueError(f"transfer_share must be from 0 to below 1, but is {share}.")
-        self.transfer: Transfer = "fixed" if transfer == "fixed" else bool(transfer)
-        edges, sizes = edges_between_levels(self.taxonomy) if transfer else [], self.level_sizes
-        pairs = [
-            transfer_pair(sizes[k], sizes[k + 1], own, dense=self.transfer is True)
-            for k, own in enumerate(edges)
-        ]
-        self.down, self.up = (nn.ModuleList(pair[side] for pair in pairs) for side in (0, 1))
-        self._level_edges = edges
-        self._reset_transfers()
-        for layer in [*self.down, *self.up] if transfer == "fixed" else ():
-            layer.fix()
-        self.register_buffer("blend", blend_weights(sizes, edges, share))
-
-    def _reset_transfers(self) -> None:
-        is_any, fixed = self.taxonomy.multi_parent == "any", self.transfer == "fixed"
-        for edges, down, up in zip(self._level_edges, self.down, self.up, strict=True):
-            start_from_edges(down, up, edges, is_any=is_any, fixed=fixed)
-
-    def _direct(self, h: Tensor) -> Tensor:
-        if len(self.heads) == 1:
-            return self.heads[0](h).index_select(-1, self.by_level)
-        return torch.cat([head(h) for head in self.heads], dim=-1)
-
-    def _of_level(self, h: Tensor, level: int) -> Tensor:
-        if len(self.heads) == 1:
-            return self._direct(h).split(self.level_sizes, dim=-1)[level]
-        return self.heads[level](h)
-
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        if isinstance(self.heads[0], LabelLinear) and f"{prefix}heads.0.x" in state:
-            self._become_gcn(transfer=f"{prefix}down.0.bias" in state)
-        super()._load_from_state_dict(state, prefix, *args)
-
-    def _become_gcn(self, *, transfer: bool) -> None:
-        """Weights that were stored from ``head=GCNLabelHead`` open in the default head too."""
-        warnings.warn(
-            "These weights are from OntologyHead(..., head=GCNLabelHead), so the head becomes one. "
-            "Build any optimizer after loading them, or pass that argument.",
-            stacklevel=2,
-        )
-        like, graph = self.heads[0].bias, LabelGraph.from_taxonomy(self.taxonomy)
-        for index, part in enumerate(self.heads):
-            self.heads[index] = part.shared or GCNLabelHead(self.in_channels, graph, bias=False)
-            self.heads[index].bias = part.bias
-        self.pooling = self._priors = None
-        self._add_transfers(transfer, _TRANSFER_SHARE)
-        self.to(like).train(self.training)
+                bias.copy_(logits.to(bias.dtype)[columns])
 
     def __repr__(self) -> str:
-        pooling = None if self.pooling is None else self.pooling.strength
+        transfer = self.transfer is not None and (self.transfer.learn or "fixed")
         return (
             f"{type(self).__name__}({self.in_channels}, {self.out_channels}, "
-            f"levels={len(self.level_sizes)}, {pooling=}, transfer={self.transfer!r})"
+            f"levels={self._num_levels}, pooling={self.pooling.strength:g}, {transfer=})"
         )
+
+
+def _transfers(taxonomy: Taxonomy, transfer: Any, share: float | None) -> LevelTransfers | None:
+    if share is not None:
+        if transfer is not True:
+            raise ValueError("transfer_share is the share of learned transfers. Add transfer=True.")
+        return LevelTransfers(taxonomy, share=share)
+    if isinstance(transfer, LevelTransfers):
+        return transfer
+    if transfer in ("fixed", None):
+        return LevelTransfers(taxonomy, learn=False, share=0)
+    if transfer not in (True, False):
+        raise ValueError(f'transfer must be True, False or "fixed", but is {transfer!r}.')
+    return LevelTransfers(taxonomy) if transfer else None
+
+
+def _likelihood(
+    taxonomy: Taxonomy,
+    given: Likelihood | None,
+    multi_label: bool,
+    level_weights: Sequence[float] | None,
+    ends: Sequence[str],
+    sharing: Taxonomy | None,
+) -> Likelihood:
+    if given is not None:
+        if not multi_label or level_weights is not None or len(ends):
+            raise ValueError("likelihood= replaces multi_label=, level_weights= and ends=.")
+        return given
+    if multi_label:
+        return MultiLabel(taxonomy, level_weights)
+    if level_weights is not None:
+        raise ValueError("A single-label head has one loss. Leave level_weights out.")
+    return SingleLabel(taxonomy, ends, sharing)
+
+
+def _whole_targets(taxonomy: Taxonomy, y: Any) -> sp.csr_array:
+    """:meth:`Taxonomy.complete`, also for class indices. Negative ones are left out."""
+    is_list_of_indices = isinstance(y, list) and y and isinstance(y[0], int)
+    if is_list_of_indices or getattr(y, "ndim", None) == 1:
+        indices = to_numpy(y)
+        if indices.dtype.kind in "iu":
+            if (most := indices.max(initial=0)) >= len(taxonomy):
+                raise ValueError(f"A class index must be below {len(taxonomy)}, but one is {most}.")
+            y = sp.eye_array(len(taxonomy), format="csr")[indices[indices >= 0]]
+    return taxonomy.complete(y)
+
+
+def _frequencies(taxonomy: Taxonomy, targets: sp.csr_array | None) -> np.ndarray:
+    """Each label's frequency. Without targets, a sample has about one label on each level."""
+    if targets is None:
+        return 1 / np.bincount(taxonomy.depths).clip(2)[taxonomy.depths]
+    positives, unknown = (targets == 1).sum(axis=0), (targets < 0).sum(axis=0)
+    return (positives + 0.5) / (targets.shape[0] - unknown + 1)

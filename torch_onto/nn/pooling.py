@@ -1,4 +1,4 @@
-"""Labels with few examples borrow from their parents."""
+"""Shrinkage: labels with few examples borrow from their parents."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -6,29 +6,29 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..taxonomy import Taxonomy
-from .logarithms import log_sigmoid, logit_of_log
 from .loss import at_least_float32
-from .sparse import sparse_parts, sparse_product
+from .sparse import SparseMatrix
 
 _UNSEEN_COUNT, _LEAST_OWN_SHARE = 0.1, 0.02
-_NEGLIGIBLE, _ROWS_AT_ONCE = 1e-3, 32
+_NEGLIGIBLE = 1e-3
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
 _SIBLING_SHARE = 0.5
 
 
 class _Mixture(NamedTuple):
-    matrix: list[Tensor]
+    matrix: SparseMatrix
     offset: Tensor
     is_pooled: Tensor
     uses_siblings: bool
 
 
 class ParentPooling(nn.Module):
-    r"""Partial pooling of each label's log-probability with its parents'.
+    r"""Shrinks each label's log-probability towards its parents' (partial pooling).
 
     A label with :math:`n` positive examples keeps the share :math:`w = n / (n + k)` of its own:
 
@@ -37,15 +37,24 @@ class ParentPooling(nn.Module):
 
     So a label that training never showed is nearly its parent, scaled down. The share is at least
     0.02, which still ranks samples where the parent cannot, as under a root that they all have.
-    Until something is counted, it changes nothing.
+    Until :meth:`set_counts` is called, it changes nothing.
 
     Args:
         taxonomy: Whose parents to borrow from.
-        strength: :math:`k`, in examples. At 0, only labels without any borrow.
+        strength: :math:`k`, in examples. 0 turns the shrinkage off, except for labels that
+            :func:`update_head` added, which have nothing else to go by.
+
+    Shapes:
+        Logits ``[..., labels]`` to logits ``[..., labels]``.
+
+    Example:
+        >>> pooling = ParentPooling(Taxonomy.from_dict({"animal": ["dog", "cat"]}), 0.25)
+        >>> pooling.set_counts(torch.tensor([9, 9, 0]))
+        >>> pooling(torch.zeros(3)).sigmoid().round(decimals=2)
+        tensor([0.5000, 0.5000, 0.0100])
     """
 
     counts: Tensor
-    is_exact: Tensor
     is_guessed: Tensor
     added_in: Tensor
 
@@ -55,60 +64,67 @@ class ParentPooling(nn.Module):
             raise ValueError(f"pooling must be 0 or more, but is {strength}.")
         self.taxonomy, self.strength = taxonomy, float(strength)
         self.register_buffer("counts", torch.zeros(len(taxonomy), dtype=torch.long))
-        # Exact counts come from a whole training set, and another epoch must not add to them.
-        self.register_buffer("is_exact", torch.zeros(len(taxonomy), dtype=torch.bool))
         self.register_buffer("is_guessed", torch.zeros(len(taxonomy), dtype=torch.bool))
         # The update that brought each label, or 0.
         self.register_buffer("added_in", torch.zeros(len(taxonomy), dtype=torch.long))
-        # No buffer: DDP would broadcast it, and its size may differ between processes.
+        # Not a submodule: it follows from the counts, and its size changes with them.
         self._mixture: _Mixture | None = None
         self._built_from: tuple[float, Tensor, Tensor] | None = None
         self.register_load_state_dict_post_hook(ParentPooling._refresh)
 
     def count(self, positives: Tensor) -> None:
-        """Add ``[labels]`` positive examples."""
-        self.counts += positives.masked_fill(self.is_exact, 0)
+        pass
 
-    def set_counts(self, positives: Tensor) -> None:
-        """Take the positives of a whole training set. Only labels that have none still count."""
-        self.counts.copy_(positives)
-        self.is_exact.copy_(positives > 0)
+    def set_counts(self, positives: Tensor, *, keep: bool = False) -> None:
+        """Take each label's number of positive examples.
+
+        Args:
+            positives: ``[labels]``, counted over the whole training set.
+            keep: Leave the labels that have a count already as they are.
+        """
+        self.taxonomy.check_width(positives.shape, "positives")
+        positives = positives.to(self.counts)
+        self.counts.copy_(positives.where(self.counts == 0, self.counts) if keep else positives)
+        self.train(self.training)
 
     def forward(self, logits: Tensor) -> Tensor:
-        """Pool logits of independent labels, ``[..., labels]``."""
+        """Shrink the ``logits`` ``[..., labels]`` of independent labels, in either mode."""
         mixture = self._current()
         if mixture is None:
             return logits
-        if torch.compiler.is_compiling() or not logits.is_cpu or logits.dim() != 2:
-            return self._pooled(mixture, logits)
-        # A few rows at a time stay in the cache through all the steps.
-        parts = [self._pooled(mixture, rows) for rows in logits.split(_ROWS_AT_ONCE)]
-        return torch.cat(parts) if len(parts) > 1 else parts[0]
-
-    @staticmethod
-    def _pooled(mixture: _Mixture, logits: Tensor) -> Tensor:
+        # Logarithms throughout, or a label that is all but sure would round to 1.
         z = at_least_float32(logits)
-        log_p = log_sigmoid(z)
-        pooled = logit_of_log(_mixed(mixture, log_p, lambda: log_p - z))
-        return torch.where(mixture.is_pooled, pooled.to(logits.dtype), logits)
+        # ONNX's sigmoid rounds to 0 too early to take its logarithm.
+        log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
+        mixed = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
+        pooled = mixed - mixed.expm1().neg().clamp(min=1e-30).log()
+        return torch.where(mixture.is_pooled.to(z.device), pooled.to(logits.dtype), logits)
 
     def log_ratio(self, probabilities: Callable[[], Tensor]) -> Tensor | None:
-        """By how much pooling changes each log-probability, or ``None`` if by nothing."""
+        """Compute by how much shrinkage changes each log-probability.
+
+        Args:
+            probabilities: Returns ``[samples, labels]``. It is called only if a label shrinks.
+
+        Returns:
+            ``[samples, labels]``, or ``None`` if nothing changes.
+        """
         mixture = self._current()
         if mixture is None:
             return None
         p = probabilities()
         log_p = p.clamp(min=1e-30).log()
         pooled = _mixed(mixture, log_p, lambda: (1 - p).clamp(min=1e-6).log())
-        return torch.where(mixture.is_pooled, pooled - log_p, 0)
+        return torch.where(mixture.is_pooled.to(p.device), pooled - log_p, 0)
 
     def train(self, mode: bool = True) -> Self:
+        """Set the mode. Evaluation mode also prepares the shrinkage from the current counts."""
         if not mode:
             self._refresh()  # A compiled or exported forward cannot.
         return super().train(mode)
 
-    def extra_repr(self) -> str:
-        return f"{len(self.counts)}, strength={self.strength:g}"
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.counts)}, strength={self.strength:g})"
 
     def _current(self) -> _Mixture | None:
         if not torch.compiler.is_compiling():
@@ -133,12 +149,15 @@ class ParentPooling(nn.Module):
         if not counts.any():
             return None
         edges = self.taxonomy.implied.parents.astype(float)
-        parents = _past_newer_parents(edges, self.added_in.cpu().numpy(), counts)
+        added_in = self.added_in.cpu().numpy()
+        parents = _past_newer_parents(edges, added_in, counts)
         degrees = parents.sum(axis=1)
         unproven = is_guessed * _GUESS_EXAMPLES / (counts + _GUESS_EXAMPLES)
         borrowed = 1 - (counts / np.maximum(counts + self.strength, 1e-9)).clip(_LEAST_OWN_SHARE)
         borrowed = np.where(is_guessed, (1 - _GUESS_SHARE) * unproven, borrowed)
-        borrowed *= (degrees > 0) & (borrowed > _NEGLIGIBLE)
+        borrowed *= (
+            (degrees > 0) & (borrowed > _NEGLIGIBLE) & ((added_in > 0) | (self.strength > 0))
+        )
         if not borrowed.any():
             return None
         step = sp.diags_array(borrowed / degrees.clip(1)) @ parents
@@ -146,23 +165,21 @@ class ParentPooling(nn.Module):
         rates *= ~is_guessed  # Their own bias says how rare they are.
         terms = [sp.diags_array(1 - borrowed), sp.csr_array(rates.clip(max=0)[:, None])]
         # Only until it has examples, because a sibling that never saw them may claim them too.
-        has_rivals = is_guessed & (counts == 0)
-        if has_rivals.any():
-            terms.append(_rivals(edges, counts * ~is_guessed, _SIBLING_SHARE * has_rivals))
+        hears_siblings = is_guessed & (counts == 0)
+        if hears_siblings.any():
+            terms.append(
+                _trained_siblings(edges, counts * ~is_guessed, _SIBLING_SHARE * hears_siblings)
+            )
         total = _through_ancestors(step, sp.hstack(terms, format="csr"))
         size = len(counts)
         matrix = total[:, np.delete(np.arange(total.shape[1]), size)].sorted_indices()
-        parts = [*sparse_parts(matrix), torch.tensor(total[:, [size]].toarray()[:, 0]).float()]
-        *parts, offset, is_pooled = (
-            part.to(self.counts.device) for part in (*parts, torch.tensor(borrowed > 0))
+        device, offset = self.counts.device, total[:, [size]].toarray()[:, 0]
+        return _Mixture(
+            SparseMatrix(matrix).to(device),
+            torch.tensor(offset, dtype=torch.float32).to(device),
+            torch.tensor(borrowed > 0, device=device),
+            bool(hears_siblings.any()),
         )
-        return _Mixture(parts, offset, is_pooled, bool(has_rivals.any()))
-
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        super()._apply(fn, recurse)
-        if self._mixture is not None:
-            self._refresh()
-        return self
 
 
 def count_positives(y: Tensor) -> Tensor:
@@ -173,9 +190,11 @@ def count_positives(y: Tensor) -> Tensor:
 def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) -> Tensor:
     inputs = torch.cat([log_p, log_not_p()], -1) if mixture.uses_siblings else log_p
     columns = inputs.reshape(-1, inputs.size(-1)).T
-    mixed = sparse_product(columns, *mixture.matrix).T.reshape(log_p.shape)
+    mixed = mixture.matrix(columns).T.reshape(log_p.shape)
     # Later steps are several times slower on two sides that lie differently in memory.
-    return (mixed.contiguous() if log_p.stride(-1) == 1 else mixed) + mixture.offset
+    return (mixed.contiguous() if log_p.stride(-1) == 1 else mixed) + mixture.offset.to(
+        log_p.device
+    )
 
 
 def _past_newer_parents(edges: sp.csr_array, added_in: np.ndarray, counts: np.ndarray) -> Any:
@@ -191,7 +210,9 @@ def _past_newer_parents(edges: sp.csr_array, added_in: np.ndarray, counts: np.nd
         parents = (parents - pairs + pairs @ edges > 0).astype(float).tocsr()
 
 
-def _rivals(parents: sp.csr_array, counts: np.ndarray, weights: np.ndarray) -> sp.csr_array:
+def _trained_siblings(
+    parents: sp.csr_array, counts: np.ndarray, weights: np.ndarray
+) -> sp.csr_array:
     """Each weighted label's trained siblings: where one of them is sure, it explains the parent.
 
     They count for less under a parent whose children are seen to overlap.

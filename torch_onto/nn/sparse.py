@@ -1,14 +1,11 @@
 """A fixed sparse matrix as a module."""
 
-import inspect
 from typing import Any
 
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-
-_PARTS = [f"{side}{part}" for side in ("", "transposed_") for part in ("columns", "ptr", "weight")]
 
 
 class SparseMatrix(nn.Module):
@@ -22,15 +19,15 @@ class SparseMatrix(nn.Module):
     columns: Tensor
     ptr: Tensor
     weight: Tensor
-    transposed_columns: Tensor
-    transposed_ptr: Tensor
-    transposed_weight: Tensor
 
     def __init__(self, matrix: sp.sparray) -> None:
         super().__init__()
         self.shape = tuple(map(int, matrix.shape))
-        for name, part in zip(_PARTS, sparse_parts(matrix), strict=True):
-            self.register_buffer(name, part)
+        for side, csr in (("", matrix.tocsr()), ("transposed_", matrix.T.tocsr())):
+            weight = torch.tensor(csr.data, dtype=torch.get_default_dtype())
+            self.register_buffer(f"{side}columns", torch.tensor(csr.indices, dtype=torch.long))
+            self.register_buffer(f"{side}ptr", torch.tensor(csr.indptr, dtype=torch.long))
+            self.register_buffer(f"{side}weight", weight)
 
     @property
     def edge_index(self) -> Tensor:
@@ -39,41 +36,21 @@ class SparseMatrix(nn.Module):
         return torch.stack([self.columns, rows])
 
     def to_scipy(self) -> sp.csr_array:
-        parts = (self.weight.double(), self.columns, self.ptr)
-        return sp.csr_array(tuple(part.cpu().numpy() for part in parts), shape=self.shape)
+        parts = (self.weight.cpu().double(), self.columns.cpu(), self.ptr.cpu())
+        return sp.csr_array(tuple(part.numpy() for part in parts), shape=self.shape)
 
     def forward(self, dense: Tensor) -> Tensor:
-        matrix = (self.columns, self.ptr, self.weight)
-        transposed = (self.transposed_columns, self.transposed_ptr, self.transposed_weight)
-        return sparse_product(dense, *matrix, *transposed)
+        # A matrix that is no module's child, as ParentPooling's is not, may be on another device.
+        parts = [part.to(dense.device) for part in self.buffers()]
+        table = dense.to(self.weight.dtype)
+        if torch.compiler.is_exporting():
+            return _scattered(table, *parts[:3]).to(dense.dtype)
+        if dense.size(1) == 0:
+            return dense.sum(0).expand(self.shape[0], 0)
+        return _Product.apply(table, *parts).to(dense.dtype)
 
     def extra_repr(self) -> str:
         return f"{self.shape[0]}, {self.shape[1]}, entries={len(self.columns)}"
-
-
-def sparse_parts(matrix: sp.sparray) -> list[Tensor]:
-    """The columns, row pointers and weights of the matrix, and then of its transpose."""
-    kinds = (torch.long, torch.long, torch.get_default_dtype())
-    return [
-        torch.tensor(part, dtype=kind)
-        for csr in (matrix.tocsr(), matrix.T.tocsr())
-        for part, kind in zip((csr.indices, csr.indptr, csr.data), kinds, strict=True)
-    ]
-
-
-def sparse_product(dense: Tensor, *parts: Tensor) -> Tensor:
-    """The matrix of these :func:`sparse_parts`, times ``dense``."""
-    columns, ptr, weight = parts[:3]
-    table = dense.to(weight.dtype)
-    if torch.compiler.is_exporting():
-        product = _scattered(table, columns, ptr, weight)
-    elif dense.size(1) == 0:
-        product = table.sum(0).expand(len(ptr) - 1, 0)
-    elif table.requires_grad or torch._C._are_functorch_transforms_active():
-        product = _Product.apply(table, *parts)
-    else:
-        product = _multiply(table, columns, ptr, weight)
-    return product.to(dense.dtype)
 
 
 class _Product(torch.autograd.Function):
@@ -81,7 +58,10 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        return _multiply(dense, columns, ptr, weight)
+        table = dense.detach().contiguous()  # Detached, it skips the bookkeeping for a gradient.
+        return F.embedding_bag(
+            columns, table, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True
+        )
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -90,21 +70,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         matrix, transposed = ctx.saved_tensors[:3], ctx.saved_tensors[3:]
-        if torch.is_grad_enabled():  # embedding_bag's own gradient has no gradient.
-            return _Product.apply(grad, *transposed, *matrix), *[None] * 6
-        return _multiply(grad, *transposed), *[None] * 6
-
-
-# Function.apply inspects this on every call, which costs as much as a small product.
-_Product.forward.__signature__ = inspect.signature(_Product.forward)  # type: ignore[attr-defined]
-
-
-def _multiply(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:
-    # Detached, it skips the bookkeeping for a backward pass of its own.
-    table = dense.detach().contiguous()
-    return F.embedding_bag(
-        columns, table, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True
-    )
+        return _Product.apply(grad, *transposed, *matrix), *[None] * 6
 
 
 def _scattered(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:

@@ -1,12 +1,19 @@
-"""The paper's feed-forward ontology layer."""
+"""The audio paper's feed-forward ontology layer."""
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .._arrays import to_numpy
+from .head import Head
 
-class OntologyTransfer(nn.Module):
-    """Predicts one level of a taxonomy from another: probabilities in, logits out.
+
+class OntologyTransfer(Head):
+    r"""Predicts one level of a taxonomy from another: probabilities in, logits out.
+
+    .. math:: z = p\, W^\top + b
 
     Args:
         in_channels: The number of labels in the known level.
@@ -24,9 +31,7 @@ class OntologyTransfer(nn.Module):
 
     edge_index: Tensor | None
 
-    def __init__(
-        self, in_channels: int, out_channels: int, *, edge_index: Tensor | None = None
-    ) -> None:
+    def __init__(self, in_channels: int, out_channels: int, *, edge_index: Any = None) -> None:
         super().__init__()
         if min(in_channels, out_channels) < 1:
             raise ValueError(
@@ -35,28 +40,34 @@ class OntologyTransfer(nn.Module):
         self.in_channels, self.out_channels = in_channels, out_channels
         shape: tuple[int, ...] = (out_channels, in_channels)
         if edge_index is not None:
-            edge_index = torch.as_tensor(edge_index, dtype=torch.long).clone()
-            sizes = edge_index.new_tensor([[in_channels], [out_channels]])
-            paired = edge_index.dim() == 2 and len(edge_index) == 2
-            if not paired or ((edge_index < 0) | (edge_index >= sizes)).any():
+            edges, sizes = to_numpy(edge_index).copy(), [[in_channels], [out_channels]]
+            if edges.ndim != 2 or len(edges) != 2 or ((edges < 0) | (edges >= sizes)).any():
                 raise ValueError(
                     f"edge_index must be [2, edges], with sources below {in_channels} and targets "
                     f"below {out_channels}."
                 )
-            shape = (edge_index.size(1),)
+            edge_index, shape = torch.tensor(edges, dtype=torch.long), edges.shape[1:]
         self.register_buffer("edge_index", edge_index)
         self.weight = nn.Parameter(torch.empty(shape))
         self.bias = nn.Parameter(torch.empty(out_channels))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw the weights as ``nn.Linear`` does, and set the biases to 0."""
         bound = self.in_channels**-0.5
         nn.init.uniform_(self.weight, -bound, bound)
         nn.init.zeros_(self.bias)
 
     @torch.no_grad()
-    def reset_to_edges(self, edge_index: Tensor, weight: Tensor, bias: Tensor) -> None:
-        """Start with ``weight`` on these edges and 0 elsewhere. A sparse layer takes its own."""
+    def reset_to_edges(self, edge_index: Any, weight: Any, bias: Any) -> None:
+        """Set the weights of some pairs of labels, and those of all other pairs to 0.
+
+        Args:
+            edge_index: ``[2, edges]``. A layer that was built with edges must be given its own.
+            weight: One number, or one for each edge.
+            bias: One number, or one for each output label.
+        """
+        weight, bias = (torch.as_tensor(part, dtype=self.bias.dtype) for part in (weight, bias))
         self.bias.copy_(bias)
         if self.edge_index is None:
             self.weight.zero_().T[*edge_index] = weight.to(self.weight)
@@ -64,18 +75,14 @@ class OntologyTransfer(nn.Module):
             self.weight.copy_(weight)
 
     def fix(self) -> None:
-        """Turn the parameters into constants, which are neither trained nor saved."""
-        for name in ("weight", "bias", "edge_index"):
-            value = getattr(self, name)
+        """Turn the parameters into buffers, so that no optimizer changes them."""
+        for name, parameter in list(self.named_parameters()):
             delattr(self, name)
-            self.register_buffer(name, None if value is None else value.detach(), persistent=False)
+            self.register_buffer(name, parameter.detach())
 
     def forward(self, probabilities: Tensor) -> Tensor:
-        if probabilities.dim() == 0 or probabilities.size(-1) != self.in_channels:
-            raise ValueError(
-                f"The transfer takes [..., {self.in_channels}], but the input is "
-                f"{list(probabilities.shape)}."
-            )
+        """Map ``probabilities`` ``[..., in_channels]`` to logits ``[..., out_channels]``."""
+        self._check_input(probabilities)
         if self.edge_index is None:
             return F.linear(probabilities, self.weight, self.bias)
         messages = probabilities.index_select(-1, self.edge_index[0]) * self.weight

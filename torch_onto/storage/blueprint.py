@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from .._pyg import is_pyg_convolution, pyg_layers
 from ..io.stored import pack_strings, unpack_strings
 from ..taxonomy import Taxonomy
-from ..taxonomy.formats.stored import is_stored, stored_parts
 from .classes import LEARNED, arguments, stored_class, stored_name
-
-_LARGE_LAYERS = ("LabelLinear", "Linear", "torch.nn.Embedding", "torch.nn.Linear")
 
 
 class Writer:
@@ -23,11 +21,11 @@ class Writer:
 
     def __init__(self) -> None:
         self.tensors: dict[str, Tensor] = {}
-        self._taxonomies: list[Taxonomy] = []
+        self._taxonomies: dict[tuple[Taxonomy, tuple[str, ...]], int] = {}
 
     def describe_taxonomies(self) -> list[Any]:
         """Those that ``describe`` met. As tensors, they read many times faster than as JSON."""
-        return self.describe(list(map(_taxonomy_fields, self._taxonomies)))
+        return self.describe([_taxonomy_fields(taxonomy) for taxonomy, _ in self._taxonomies])
 
     def describe(self, value: Any, *, in_module: bool = False) -> Any:
         def inner(part: Any) -> Any:
@@ -46,9 +44,8 @@ class Writer:
         if isinstance(value, dict):
             return {"dict": {key: inner(part) for key, part in value.items()}}
         if isinstance(value, Taxonomy):
-            if value not in self._taxonomies:
-                self._taxonomies.append(value)
-            return {"taxonomy": self._taxonomies.index(value)}
+            key = (value, tuple(value.descriptions))  # Equality ignores the descriptions.
+            return {"taxonomy": self._taxonomies.setdefault(key, len(self._taxonomies))}
         if isinstance(value, Tensor):
             return {"tensor": self._stored(value)}
         if isinstance(value, np.ndarray):
@@ -58,6 +55,9 @@ class Writer:
             return {"csr": inner((value.data, value.indices, value.indptr)), "shape": value.shape}
         if type(value) is nn.Sequential:
             return {"sequential": {key: inner(part) for key, part in value._modules.items()}}
+        if is_pyg_convolution(value):
+            bound = partial(value)
+            return {"convolution": bound.func.__name__, "keywords": self.describe(bound.keywords)}
         return self._object(value, inner)
 
     def _object(self, value: Any, inner: Callable[[Any], Any]) -> dict[str, Any]:
@@ -91,10 +91,7 @@ class Reader:
 
     def __init__(self, file: Any, taxonomies: list[Any], own: Sequence[nn.Module]) -> None:
         self._file, self.unused = file, list(own)
-        self._taxonomies = [
-            Taxonomy(*stored_parts(plan)) if is_stored(plan) else _taxonomy(**self.build(plan))
-            for plan in taxonomies  # Version 1 has the form of a taxonomy's own file.
-        ]
+        self._taxonomies = [_taxonomy(**self.build(plan)) for plan in taxonomies]
 
     def build(self, plan: Any) -> Any:
         match plan:
@@ -118,12 +115,16 @@ class Reader:
                 return nn.Sequential(OrderedDict(self.build({"dict": parts})))
             case {"weights": prefix, "of": module}:
                 return self._filled(self.build(module), prefix)
+            case {"convolution": name, "keywords": keywords}:
+                conv = partial(getattr(pyg_layers().conv, name), **self.build(keywords))
+                if not is_pyg_convolution(conv):
+                    raise ValueError(f'It names "{name}", which is not a convolution of PyG.')
+                return conv
             case {"own": name}:
                 return self._own(name)
             case {"class": name, "arguments": given, "learned": learned}:
                 kind, given, attributes = stored_class(name), self.build(given), self.build(learned)
-                with _NoRandomStart() if name in _LARGE_LAYERS else nullcontext():
-                    value = kind(**given)
+                value = kind(**_upgraded(name, given))
                 for key in attributes.keys() & LEARNED.get(name, []):
                     setattr(value, key, attributes[key])
                 return value
@@ -149,26 +150,30 @@ class Reader:
         )
 
 
-class _NoRandomStart(torch.overrides.TorchFunctionMode):
-    """Drawing weights that are about to be replaced takes longer than reading them."""
-
-    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in (nn.init.kaiming_uniform_, nn.init.normal_):
-            return kwargs["tensor"]
-        return func(*args, **kwargs or {})
+def _upgraded(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that build today what they built in format version 2."""
+    if name == "OntologyHead" and "likelihood" not in given:
+        # None was no shrinkage, and 0 still shrank the labels that had no example.
+        return given | {"pooling": {None: 0, 0: 1e-9}.get(given["pooling"], given["pooling"])}
+    return given
 
 
 def _taxonomy_fields(taxonomy: Taxonomy) -> dict[str, Any]:
     labels, names = taxonomy.labels, taxonomy.names
+    descriptions = taxonomy.descriptions
     return {
         "labels": pack_strings(labels),
         "names": None if names == labels else pack_strings(names),
         "edge_index": taxonomy.edge_index,
         "multi_parent": taxonomy.multi_parent,
+        "descriptions": pack_strings(descriptions) if any(descriptions) else None,
     }
 
 
-def _taxonomy(labels: Any, names: Any, edge_index: np.ndarray, multi_parent: Any) -> Taxonomy:
+def _taxonomy(
+    labels: Any, names: Any, edge_index: np.ndarray, multi_parent: Any, descriptions: Any = None
+) -> Taxonomy:
     labels, names = unpack_strings(labels), None if names is None else unpack_strings(names)
     edges = zip(*np.array(labels, dtype=object)[edge_index].tolist(), strict=True)
-    return Taxonomy(labels, edges, names, multi_parent)
+    descriptions = None if descriptions is None else unpack_strings(descriptions)
+    return Taxonomy(labels, edges, names, multi_parent, descriptions)

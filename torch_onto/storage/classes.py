@@ -7,16 +7,13 @@ from typing import Any
 from torch import nn
 
 from .. import nn as layers
-from ..graph import LabelGraph
 
 # Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
     "AudioInputs": "pipeline.kinds.audio",
     "ByteDropout": "nn.backbones.tabular",
-    "JoinedHeads": "nn.label_linear",
+    "JoinedHeads": "nn.scorers",
     "LabelGraph": "graph.label_graph",
-    "LabelLinear": "nn.label_linear",
-    "Linear": "nn.dense",
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
     "Predictor": "pipeline.predictor",
@@ -37,7 +34,7 @@ LEARNED = {
 
 def stored_name(kind: type) -> str | None:
     """The name of one of our classes or of PyTorch's layers, but not of a subclass."""
-    names = (kind.__name__, f"torch.nn.{kind.__name__}")
+    names = (f"torch.nn.{kind.__name__}", kind.__name__)
     return next((name for name in names if _find(name) is kind), None)
 
 
@@ -50,6 +47,8 @@ def stored_class(name: str) -> type:
 def _find(name: str) -> type | None:
     if name in HOMES:
         return getattr(importlib.import_module(f"..{HOMES[name]}", __package__), name)
+    if name == "Linear":  # Release 0.3.0 had a subclass of its own.
+        return nn.Linear
     short = name.removeprefix("torch.nn.")
     kind = getattr(layers if short == name else nn, short, None)
     return kind if isinstance(kind, type) and issubclass(kind, nn.Module) else None
@@ -57,10 +56,10 @@ def _find(name: str) -> type | None:
 
 def arguments(value: Any) -> dict[str, Any] | None:
     """The keyword arguments that build ``value``, or ``None`` if its attributes do not say."""
+    if hasattr(value, "saved_arguments"):
+        return value.saved_arguments()
     name = type(value).__name__
     special = _SPECIAL[name](value) if name in _SPECIAL else {}
-    if name == "OntologyHead":
-        return special
     parameters = inspect.signature(type(value)).parameters
     keys = [key for key in parameters if key not in _PLACEMENT]
     if isinstance(value, nn.Module) and {"args", "kwargs"} & set(keys):
@@ -76,40 +75,13 @@ def arguments(value: Any) -> dict[str, Any] | None:
     return found
 
 
-def _gcn(head: Any) -> dict[str, Any]:
-    return {
-        "graph": LabelGraph(head.adjacency.to_scipy(), labels=head.labels),
-        "x": None if head.learns_x_from_nothing else head.x,
-        "hidden_channels": head.convs[0].out_channels,
-        "num_layers": len(head.convs),
-        "x_channels": head.x.size(1),
-        "freeze": not isinstance(head.x, nn.Parameter),
-    }
-
-
-def _ontology(head: Any) -> dict[str, Any]:
-    plain = [
-        "in_channels",
-        "taxonomy",
-        "multi_label",
-        "ends",
-        "transfer",
-        "level_weights",
-        "sharing",
-    ]
-    pooling = None if head.pooling is None else head.pooling.strength
-    return {key: getattr(head, key) for key in plain} | {"head": head.heads, "pooling": pooling}
-
-
 _PLACEMENT = ("device", "dtype", "_weight", "_freeze")
 _SPECIAL: dict[str, Any] = {
     "Cnn9Lstm": lambda cnn: {"bands": cnn.standardize.num_features},
-    "GCNLabelHead": _gcn,
     "LabelGraph": lambda graph: {"matrix": graph.to_scipy()},
     "LightCnn": lambda cnn: {"dropout": cnn.dropout.p},
     "OntologyClassifier": lambda model: (
         {} if isinstance(model.random_state, int) else {"random_state": None}
     ),
-    "OntologyHead": _ontology,
     "PretrainedEncoder": lambda _: {"model": None},
 }

@@ -2,124 +2,100 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import Columns, from_flat_columns, is_plain_cpu
+from .._arrays import from_flat_columns
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_MOST_PAIRS_PER_EDGE = 4
 
 
 class Closure:
     """The ancestors that ``parents`` lead to. ``depths`` rise along every edge.
 
-    A CPU walks the edges. Other devices and exported programs take whole-tensor steps between
-    labels 1, 2, 4, ... edges apart, whose number is logarithmic in the depth.
+    It takes steps between labels that are 1, 2, 4, ... edges apart, so their number is logarithmic
+    in the depth. Where a DAG has too many such pairs, it repeats a shorter step instead.
     """
 
     def __init__(self, parents: sp.csr_array, depths: np.ndarray) -> None:
-        self.parents, self._depths = parents, depths
+        self.parents, self._depth = parents, int(depths.max())
+        self._steps: list[sp.csr_array] = []
+        self._pairs: list[np.ndarray] = []
+        step, length, reach, may_double = parents, 1, 0, True
+        pairs = np.array(step.nonzero(), dtype=np.int64)
+        while reach < self._depth and step.nnz:
+            self._steps.append(step)
+            self._pairs.append(pairs)
+            reach += length
+            if may_double:
+                longer = step @ step
+                may_double = longer.nnz <= _MOST_PAIRS_PER_EDGE * parents.nnz
+            if may_double:
+                step, length, pairs = longer, 2 * length, np.array(longer.nonzero(), dtype=np.int64)
 
     def up(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels and their ancestors."""
-        return _reached(marked, self._edges)
+        return _reached(marked, self._steps)
 
-    def up_columns(self, marked: Columns) -> Columns:
-        """:meth:`up`, unsorted."""
-        return Columns(*_sweep().reach(*marked, *self._edges))
-
-    def up_dense(self, marked: Columns) -> np.ndarray:
-        y = np.zeros((len(marked.indptr) - 1, len(self._depths)), np.float32)
-        _sweep().reach_dense(*marked, *self._edges, y)
-        return y
+    def up_columns(self, marked: Any) -> Any:
+        reached = self.up(from_flat_columns(*marked, self.parents.shape[0]))
+        return reached.indices, reached.indptr
 
     def down(self, marked: sp.csr_array) -> sp.csr_array:
-        return _reached(marked, _unsigned(self.parents.T.tocsr()))
+        """Each row's labels and their descendants."""
+        return _reached(marked, [step.T for step in self._steps])
 
     def lowest(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels that have none of its others below them."""
         return marked > self.up(marked @ self.parents)
 
-    def lowest_columns(self, chosen: np.ndarray) -> tuple[list[int], list[int]]:
-        """:meth:`lowest` of a dense mask, as flat columns and row pointers."""
-        columns, ptr = _sweep().lowest_of(chosen.ravel().nonzero()[0], len(chosen), *self._edges)
-        return columns.tolist(), ptr.tolist()
-
     def raised(self, scores: Tensor) -> Tensor:
         """Each score raised to the highest among its descendants."""
-        import torch
-
-        if scores.dtype in (torch.float32, torch.float64) and is_plain_cpu(scores):
-            rows = scores.detach().numpy().copy().reshape(-1, scores.size(-1))
-            # The backward pass of a maximum is slow, and that of a gather is not.
-            sources = np.empty((len(rows) * scores.requires_grad, rows.shape[1]), np.int64)
-            if not scores.requires_grad:
-                _sweep().raise_in_place(rows, self._upward, sources)
-                return torch.from_numpy(rows).view(scores.shape)
-            sources[:] = np.arange(rows.shape[1])
-            _sweep().raise_in_place(rows, self._upward, sources)
-            return scores.gather(-1, torch.from_numpy(sources).view(scores.shape))
         for pairs in self._pairs:
-            descendants, ancestors = torch.as_tensor(pairs, device=scores.device)
-            below = scores.gather(-1, descendants.expand(*scores.shape[:-1], -1))
-            scores = scores.scatter_reduce(-1, ancestors.expand_as(below), below, "amax")
+            descendants, ancestors = _indices_into(scores, pairs)
+            scores = scores.scatter_reduce(-1, ancestors, scores.gather(-1, descendants), "amax")
         return scores
 
     def raised_through_best_parents(self, scores: Tensor) -> Tensor:
         """The same, where in each sample a label keeps only its parent with the highest score."""
         import torch
 
-        pairs = torch.as_tensor(self._pairs[0], device=scores.device)
-        children, parents = (side.expand(*scores.shape[:-1], -1) for side in pairs)
+        children, parents = _indices_into(scores, self._pairs[0])
         offers = scores.detach().gather(-1, parents)
         best = scores.detach().scatter_reduce(-1, children, offers, "amax", include_self=False)
         last = scores.size(-1) - 1
         winners = torch.where(offers < best.gather(-1, children), last, parents)
         target = torch.arange(last + 1, device=scores.device).expand_as(scores)
         target = target.scatter_reduce(-1, children, winners, "amin", include_self=False)
-        for _ in self._pairs:
+        for _ in range(self._depth.bit_length()):
             scores = scores.scatter_reduce(-1, target, scores, "amax")
             target = target.gather(-1, target)
         return scores
 
-    @cached_property
-    def _pairs(self) -> list[np.ndarray]:
-        """For each of those distances, ``[descendants, ancestors]``."""
-        pairs, jump = [], self.parents
-        while jump.nnz:
-            pairs.append(np.array(jump.nonzero(), dtype=np.int64))
-            jump = jump @ jump
-        return pairs
-
-    @cached_property
-    def _edges(self) -> Columns:
-        return _unsigned(self.parents)
-
-    @cached_property
-    def _upward(self) -> np.ndarray:
-        edges = np.array(self.parents.nonzero(), dtype=np.uint32)
-        return np.ascontiguousarray(edges[:, np.argsort(-self._depths[edges[0]], kind="stable")])
+    def sum_of_children(self, scores: Tensor) -> Tensor:
+        """For each label, the sum of its children's scores."""
+        sums = scores.new_zeros(scores.shape)
+        if not self._pairs:
+            return sums
+        children, parents = _indices_into(scores, self._pairs[0])
+        return sums.scatter_add(-1, parents, scores.gather(-1, children))
 
 
-def _reached(marked: sp.csr_array, edges: Columns) -> sp.csr_array:
-    marked = marked.tocsr() if marked.data.all() else sp.csr_array(marked != 0)
-    parts = (part.astype(np.int64, copy=False) for part in (marked.indices, marked.indptr))
-    columns, ptr = _sweep().reach(*parts, *edges)
-    return from_flat_columns(columns, ptr, marked.shape[1])
+def _reached(marked: sp.csr_array, steps: list[Any]) -> sp.csr_array:
+    reached = sp.csr_array(marked != 0)
+    for step in steps:
+        reached = reached + reached @ step
+    reached.sort_indices()
+    return reached
 
 
-def _unsigned(edges: sp.csr_array) -> Columns:
-    """A compiled loop then need not allow for negative indices."""
-    return Columns(edges.indices.astype(np.uint32), edges.indptr.astype(np.uint32))
+def _indices_into(scores: Tensor, pairs: np.ndarray) -> list[Tensor]:
+    import torch
 
-
-@cache
-def _sweep() -> Any:
-    """The compiled loops. Reading a taxonomy should not wait for Numba's import."""
-    from . import sweep
-
-    return sweep
+    sides = torch.from_numpy(pairs).to(scores.device, non_blocking=True)
+    return [side.expand(*scores.shape[:-1], -1) for side in sides]

@@ -11,14 +11,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._arrays import (
-    Columns,
+    check_negatives,
     from_columns,
     from_flat_columns,
     is_numeric,
+    is_sparse,
     signed_targets,
     sparse_targets,
+    to_csr,
     to_numpy,
 )
+from .._messages import quoted, repeated
 from .closure import Closure
 from .dag import dominators, neighbours
 from .structure import Structure
@@ -37,29 +40,47 @@ class Semantics(Structure):
     def encode(self, samples: Samples, *, partial: bool = False) -> Tensor:
         """Turn each sample's labels into a row of 0s and 1s, with all that they imply.
 
-        Where a label is one of several parents and the sample does not say which, those are -1
-        (unknown). With ``partial``, so are the descendants of a sample's most specific labels:
-        "some animal" does not rule out "dog".
+        Where a label has one of several parents and the sample does not say which, those parents
+        are -1 (unknown).
+
+        Args:
+            samples: Each sample's labels, or one label for each.
+            partial: Also mark the descendants of a sample's most specific labels as unknown, so
+                that "some animal" does not rule out "dog".
+
+        Returns:
+            Float targets ``[samples, labels]``.
         """
         import torch
 
-        if self.leaves_nothing_unknown(samples) and not partial:
-            return torch.from_numpy(self.implied.up_dense(self.columns_of(samples)))
         targets = self.complete(samples, partial=partial)
         targets.data = targets.data.astype(np.float32)
         return torch.from_numpy(targets.toarray())
 
     def encode_sparse(self, samples: Samples) -> sp.csr_array:
-        """The 1s of :meth:`encode` as a boolean SciPy matrix, for label sets too large for it."""
+        """Give the 1s of :meth:`encode` as a sparse matrix, for label sets too large for it.
+
+        Args:
+            samples: Each sample's labels, or one label for each.
+
+        Returns:
+            A boolean CSR array ``[samples, labels]``.
+        """
         return self.implied.up(self.marks(samples) == 1)
 
     def complete(self, samples: Any, *, partial: bool = False) -> sp.csr_array:
-        """:meth:`encode` as a SciPy matrix of 1 and -1, from anything that :meth:`marks` takes."""
+        """Give all of :meth:`encode` as a sparse matrix, from targets in any form.
+
+        Args:
+            samples: Anything that :meth:`marks` takes.
+            partial: As for :meth:`encode`.
+
+        Returns:
+            A CSR array ``[samples, labels]`` of 1 (present) and -1 (unknown).
+        """
         marks = self.marks(samples)
         if self.implied is self.possible and not partial and (marks.data == 1).all():
-            targets = self.implied.up(marks)  # Nothing is unknown.
-            targets.data = targets.data.view(np.int8)
-            return targets
+            return self.implied.up(marks).astype(np.int8)  # Nothing is unknown.
         present, unknown = self.implied.up(marks == 1), marks < 0
         if self.implied is not self.possible:
             choices = self.parent_matrix > self.implied.parents
@@ -71,28 +92,69 @@ class Semantics(Structure):
         return signed_targets(present, unknown)
 
     def marks(self, samples: Any) -> sp.csr_array:
-        """Each sample's labels, or a matrix of targets, as a sparse matrix with nothing added."""
+        """Read targets as they are, without adding what they imply.
+
+        Args:
+            samples: Each sample's labels, a matrix of targets, or a frame with labels as headings.
+                A matrix of nothing but -1 and +1 is refused, because -1 means unknown.
+
+        Returns:
+            A CSR array ``[samples, labels]`` of 1 (present) and -1 (unknown).
+        """
         if isinstance(samples, str):
             raise TypeError(f'Expected a list of samples, such as [["{samples}"]], not a string.')
         if hasattr(samples, "columns"):
-            order = self.indices(list(samples.columns))
-            placed = from_columns(order[:, None].tolist(), len(self))
-            return sparse_targets(samples.to_numpy(float, na_value=np.nan)) @ placed
+            placed = from_columns(self._columns_of_frame(samples)[:, None].tolist(), len(self))
+            return _marks(samples.to_numpy(float, na_value=np.nan)) @ placed
         if is_numeric(samples):
-            marks = sparse_targets(samples)
+            marks = _marks(samples)
             self.check_width(marks.shape, "the matrix")
             return marks
         return from_flat_columns(*self.columns_of(samples), len(self))
+
+    def align(self, frame: Any) -> np.ndarray:
+        """Put a data frame's columns in the order of the labels, matching them by name.
+
+        Args:
+            frame: A column for each label, headed by the label or by its name.
+
+        Returns:
+            ``[samples, labels]``, with NaN for what is missing.
+        """
+        columns = self._columns_of_frame(frame)
+        if len(columns) != len(self):
+            raise ValueError(f"The data frame needs one column for each of the {len(self)} labels.")
+        return frame.to_numpy(float, na_value=np.nan)[:, columns.argsort()]
+
+    def _columns_of_frame(self, frame: Any) -> np.ndarray:
+        headings = list(map(str, frame.columns))
+        if list(frame.columns) == list(range(len(self))) and not all(h in self for h in headings):
+            return np.arange(len(self))  # The numbers that pandas gives to unnamed columns.
+        columns = self.indices(headings)
+        if twice := repeated(self._labels_at(columns)):
+            raise ValueError(f"The data frame has several columns for {quoted(twice)}. Keep one.")
+        return columns
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Plain lists and strings, which torch.load accepts with weights_only=True.
+        return type(self), tuple(self.parts())
 
     def leaves_nothing_unknown(self, samples: Any) -> bool:
         """Whether these are lists of labels, and each label settles all its ancestors."""
         return type(samples) is list and self.implied is self.possible and not is_numeric(samples)
 
-    def columns_of(self, samples: Samples) -> Columns:
-        """The columns of each sample's labels."""
+    def columns_of(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+        """Look up the samples' labels.
+
+        Args:
+            samples: Each sample's labels, or one label for each.
+
+        Returns:
+            The columns of all their labels, and where each sample's start, as in CSR.
+        """
         labels, ptr = _flattened(samples)
         try:
-            return Columns(self.indices(labels), ptr)
+            return self.indices(labels), ptr
         except (TypeError, ValueError):
             self._refuse_first_fault(labels, ptr)
             raise
@@ -107,9 +169,14 @@ class Semantics(Structure):
     def coherent(self, scores: Any) -> Any:
         """Raise each label's score to the highest among its descendants.
 
-        With ``multi_parent="any"``, a label raises only its likeliest parent. ``scores`` is
-        ``[..., labels]``, logits or probabilities. A tensor gives a tensor that gradients flow
-        through; anything else gives an array.
+        With ``multi_parent="any"``, a label raises only its likeliest parent.
+
+        Args:
+            scores: Logits or probabilities ``[..., labels]``.
+
+        Returns:
+            The same shape. A tensor gives a tensor that gradients flow through, and anything else
+            gives an array.
         """
         import torch
 
@@ -124,8 +191,12 @@ class Semantics(Structure):
     def decode(self, scores: Any, *, threshold: Any = 0.5) -> list[Any]:
         """List each sample's most specific labels whose probability reaches ``threshold``.
 
-        ``scores`` is ``[samples, labels]``, or ``[labels]`` for one flat list. ``threshold`` is
-        one number, or one for each label. A label that another implies is not listed.
+        Args:
+            scores: Probabilities ``[samples, labels]``, or ``[labels]`` for one flat list.
+            threshold: One number, or one for each label.
+
+        Returns:
+            A list of labels for each sample. A label that another implies is not listed.
         """
         values = checked_probabilities(self, scores, "decode")
         if values.ndim > 2:
@@ -133,18 +204,18 @@ class Semantics(Structure):
         if not isinstance(threshold, float) and np.ndim(threshold):
             threshold = to_numpy(threshold)
             self.check_width(threshold.shape, "threshold")
-        is_flat = values.ndim == 1
-        columns, ptr = self.implied.lowest_columns(
-            (values[None] if is_flat else values) >= threshold
-        )
-        found = self._labels_at(columns)
-        rows = [found[start:stop] for start, stop in pairwise(ptr)]
-        return rows[0] if is_flat else rows
+        lowest = self.implied.lowest(to_csr(np.atleast_2d(values) >= threshold).astype(bool))
+        found = self._labels_at(lowest.sorted_indices().indices.tolist())
+        rows = [found[start:stop] for start, stop in pairwise(lowest.indptr.tolist())]
+        return rows[0] if values.ndim == 1 else rows
 
     def outcomes(self) -> sp.csr_array:
-        """Boolean ``[outcomes, labels]``: each set of labels that a single-label sample can have.
+        """List each set of labels that a single-label sample can have.
 
         That is a leaf with its ancestors or, with ``multi_parent="any"``, with one of its paths.
+
+        Returns:
+            A boolean CSR array ``[outcomes, labels]``.
         """
         if self.implied is self.possible:
             return self.encode_sparse(self._labels_at(self.leaves))
@@ -165,15 +236,22 @@ class Semantics(Structure):
 
     @cached_property
     def possible(self) -> Closure:
-        """Over every edge."""
+        """The closure over every edge: the ancestors that a label may have."""
         return Closure(self.parent_matrix, self.depths)
 
     @cached_property
     def implied(self) -> Closure:
-        """Over the ancestors that a label is sure to be."""
+        """The closure over the ancestors that a label is sure to have."""
         if self.multi_parent == "all" or np.diff(self.parent_matrix.indptr).max() <= 1:
             return self.possible
         return Closure(dominators(self.parent_matrix, self.depths), self.depths)
+
+
+def _marks(matrix: Any) -> sp.csr_array:
+    marks = sparse_targets(matrix)
+    if marks.nnz == np.prod(marks.shape) and not is_sparse(matrix):
+        check_negatives(to_numpy(matrix))
+    return marks
 
 
 def _flattened(samples: Samples) -> tuple[list[str], np.ndarray]:
