@@ -50,3 +50,20 @@ def test_top_label_marks_one_even_in_a_tie():
 def test_bad_input(metric, scores, y, message):
     with pytest.raises(ValueError, match=message):
         metric(scores, y)
+
+
+@given(st.integers(0, 2**32))
+def test_weighted_precision_equals_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    scores, y, weights = (
+        rng.integers(5, size=(20, 3)),
+        rng.integers(2, size=(20, 3)),
+        rng.random(20),
+    )
+    y[0], y[1], weights[2] = 1, 0, 0
+    score = average_precision(scores, y, sample_weight=weights)
+    for average in ("micro", "macro"):
+        expected = sklearn.average_precision_score(
+            y, scores, average=average, sample_weight=weights
+        )
+        assert getattr(score, average) == pytest.approx(expected)

@@ -1,11 +1,10 @@
 import numpy as np
-import pytest
 import scipy.sparse as sp
 import torch
 from sklearn.preprocessing import StandardScaler
 from torch.testing import assert_close
 
-from torch_onto.nn.backbones.tabular import ByteDropout, Standardize
+from torch_onto.nn.backbones.tabular import Standardize
 
 
 def fitted(x):
@@ -17,7 +16,17 @@ def test_ordinary_features_are_scaled_as_scikit_learn_does():
     x[::7, 0] = np.nan
     ours, reference = fitted(x), StandardScaler().fit(x)
     np.testing.assert_allclose(ours.scale, reference.scale_, rtol=0.02)
-    assert (abs(ours.center.numpy() - reference.mean_) < 0.02 * reference.scale_).all()
+    assert (
+        abs(ours.center.numpy() + ours.offset - reference.mean_) < 0.02 * reference.scale_
+    ).all()
+
+
+def test_only_features_that_need_it_get_an_offset():
+    x = np.random.default_rng(0).normal([0, 1.7e9, 1.7e9], [1, 1, 0], (500, 3))
+    assert fitted(x[:, ::2]).offset is None
+    z = fitted(x)(torch.from_numpy(x))
+    assert z.dtype == torch.float32
+    assert np.corrcoef(z[:, 1], x[:, 1])[0, 1] > 0.99
 
 
 def test_odd_columns_stay_finite_and_an_outlier_flattens_nothing():
@@ -39,11 +48,3 @@ def test_the_length_of_a_text_hardly_counts():
 def test_sparse_equals_dense():
     x = sp.random_array((60, 120), density=0.2, rng=0, format="csr")
     assert_close(fitted(x).state_dict(), fitted(x.toarray()).state_dict())
-
-
-@pytest.mark.parametrize("rate", [0.1, 0.75])
-def test_dropout_drops_its_share_and_keeps_the_mean(rate, device):
-    dropout, x = ByteDropout(rate), torch.ones(301, 333, device=device)
-    assert float((dropout(x) == 0).float().mean()) == pytest.approx(rate, abs=0.01)
-    assert float(dropout(x).mean()) == pytest.approx(1, abs=0.02)
-    assert torch.equal(dropout.eval()(x), x)

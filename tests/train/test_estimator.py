@@ -21,7 +21,7 @@ def test_it_chooses_its_own_settings_and_answers_as_it_was_asked(blobs):
     assert not model.model_.head.multi_label
     assert model.predict(x[60:]).tolist() == labels[60:]
     assert model.predict_labels(x[60:62]) == [["dog"], ["cat"]]
-    assert model.classes_.tolist() == tax.labels
+    assert model.classes_.tolist() == sorted(set(labels))
 
 
 def test_many_labels_with_missing_values_are_coherent(blobs):
@@ -46,7 +46,7 @@ def test_every_form_of_the_same_data_gives_the_same_model(blobs, tmp_path):
         (np.load(tmp_path / "x.npy", mmap_mode="r"), [[label] for label in labels]),
         (torch.tensor(x), torch.tensor(y)),
     ]
-    scores = [OntologyClassifier(tax, **QUICK).fit(a, b).predict_proba(a) for a, b in forms]
+    scores = [OntologyClassifier(tax, **QUICK).fit(a, b).predict_label_proba(a) for a, b in forms]
     for other in scores[1:]:
         np.testing.assert_allclose(other, scores[0], atol=1e-4)
 
@@ -61,8 +61,6 @@ def test_features_too_large_to_hold_give_the_same_model(blobs, monkeypatch):
 
 @pytest.mark.parametrize("scoring", [None, "average_precision", "f1_micro"])
 def test_grid_search_over_a_pipeline(blobs, scoring):
-    if scoring == "average_precision":  # Its scorer takes named classes from this version on.
-        pytest.importorskip("sklearn", minversion="1.9")
     x, labels, tax = blobs
     pipeline = make_pipeline(StandardScaler(), OntologyClassifier(tax, **QUICK))
     search = GridSearchCV(pipeline, {"ontologyclassifier__epochs": [1, 12]}, cv=2, scoring=scoring)
@@ -83,7 +81,7 @@ def test_a_fitted_estimator_takes_new_labels(blobs):
     x, labels, tax = blobs
     is_old = np.array(labels) != "bus"
     model = OntologyClassifier(tax.remove("bus"), multi_label=True, **QUICK | {"epochs": 30})
-    before = model.fit(x[is_old], np.array(labels)[is_old]).predict_proba(x)
+    before = model.fit(x[is_old], np.array(labels)[is_old]).predict_label_proba(x)
     assert model.update(tax, tax.encode(tax.labels)).added == ["bus"]
     scores = model.refine(x[:8], labels[:8]).predict_proba(x)
     np.testing.assert_allclose(scores[:, :3], before[:, :3], atol=1e-6)

@@ -35,21 +35,10 @@ def test_version_1_resumes_from_epoch_20(tmp_path):
     assert history.losses[20] < history.losses[19]
 
 
-def test_a_run_of_the_gcn_head_resumes_in_the_default_head(tmp_path):
-    def run(path, **options):
-        torch.manual_seed(0)
-        model = Classifier(nn.Linear(2, 3), OntologyHead(3, TAXONOMY, **options))
-        fit(model, DATA, DATA, recipe=RECIPE, score=score, checkpoint=path, resume=True)
-        return predict(model, DATA)
-
-    def score(*_):
-        if next(epochs) == 40:  # In the second run.
-            raise KeyboardInterrupt
-        return 0
-
-    epochs, path = iter(range(100)), tmp_path / "c.safetensors"
-    unbroken = run(tmp_path / "whole.safetensors", head=GCNLabelHead)
-    with pytest.raises(KeyboardInterrupt):
-        run(path, head=GCNLabelHead)
-    with pytest.warns(UserWarning, match="head=GCNLabelHead"):
-        torch.testing.assert_close(run(path), unbroken)
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])
+def test_a_truncated_checkpoint_is_refused_and_left_alone(tmp_path, kept):
+    path, whole = tmp_path / "c.safetensors", STORED.read_bytes()
+    path.write_bytes(cut := whole[: int(kept * len(whole))])
+    with pytest.raises(ValueError, match=r"c\.safetensors is damaged"):
+        fit(build(), DATA, DATA, recipe=RECIPE, checkpoint=path, resume=True)
+    assert path.read_bytes() == cut

@@ -38,6 +38,9 @@ def challenge_auprc(
         y: 0 or 1, in the same shape.
         groups: The columns of each coarse group. By default each column is a group.
         incomplete: Each group's column for "this group, fine class unknown", or ``None``.
+
+    Returns:
+        The ``micro`` and the ``macro`` area.
     """
     values, present, known = scores_and_masks(scores, y)
     if not known.all():
@@ -63,6 +66,14 @@ def dcase_auprc(
     """The four figures of the challenge, from one column of values for each tag.
 
     A level is scored if ``scores`` has its tags. An incomplete tag that it lacks scores 0.
+
+    Args:
+        scores: Each tag's probabilities ``[samples]``.
+        truth: Each tag's targets ``[samples]``.
+        groups: The coarse groups, as in ``Dcase2019Task5.groups``.
+
+    Returns:
+        ``"fine/micro_auprc"``, ``"fine/macro_auprc"`` and the same for ``"coarse"``.
     """
     levels: dict[str, tuple[list[list[str]], list[str | None]]] = {
         "fine": ([group.fine for group in groups], [group.incomplete for group in groups]),

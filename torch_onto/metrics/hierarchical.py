@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import Columns
 from ..taxonomy import Taxonomy
 
 
 @dataclass(frozen=True)
 class HierarchicalScore:
+    """The precision, recall and F1 that :func:`hierarchical_f1` returns."""
+
     precision: float
     recall: float
     f1: float
@@ -19,8 +20,10 @@ class HierarchicalScore:
 
 @dataclass(frozen=True)
 class Severity:
+    """What :func:`mistake_severity` returns."""
+
     mean: float
-    """Over the mistakes, or 0 if there are none."""
+    """The mean severity of the mistakes, or 0 if there are none."""
     counts: dict[int, int]
     """How many mistakes have each severity."""
 
@@ -28,10 +31,20 @@ class Severity:
 def hierarchical_f1(
     predicted: Any, y: Any, taxonomy: Taxonomy, *, average: Literal["micro", "samples"] = "micro"
 ) -> HierarchicalScore:
-    """Precision, recall and F1 over each sample's labels and all that they imply.
+    r"""Compute precision, recall and F1 over each sample's labels and all that they imply.
 
-    ``predicted`` and ``y`` are each a 0/1 matrix, dense or sparse, or each sample's labels.
-    Unknown targets are left out. ``"samples"`` is what hiclass calls ``"macro"``.
+    .. math:: P = \frac{|\hat{Y} \cap Y|}{|\hat{Y}|}, \qquad R = \frac{|\hat{Y} \cap Y|}{|Y|}
+
+    Args:
+        predicted: Each sample's labels, or a 0/1 matrix ``[samples, labels]``, dense or sparse.
+            A data frame is aligned by name.
+        y: The truth, in any of those forms. Unknown targets are left out.
+        taxonomy: The labels.
+        average: ``"micro"`` sums the counts over the samples. ``"samples"`` averages the samples'
+            own scores, which hiclass calls ``"macro"``.
+
+    Returns:
+        The three scores.
 
     Example:
         >>> tax = Taxonomy.from_dict({"animal": ["dog", "cat"]})
@@ -40,26 +53,27 @@ def hierarchical_f1(
     """
     if average not in ("micro", "samples"):
         raise ValueError(f'average must be "micro" or "samples", but is {average!r}.')
-    from ..taxonomy.sweep import count_shared
-
-    if all(map(taxonomy.leaves_nothing_unknown, (predicted, y))):
-        _check_counts(len(predicted), len(y))
-        sides = [taxonomy.implied.up_columns(taxonomy.columns_of(own)) for own in (predicted, y)]
-    else:
-        sides = [Columns(own.indices, own.indptr) for own in _compared(predicted, y, taxonomy)]
-    counts = count_shared(*sides[0], *sides[1], len(taxonomy))
+    chosen, present = _compared(predicted, y, taxonomy)
+    counts = np.array([marks.sum(axis=1) for marks in (chosen * present, chosen, present)])
     hits, claims, truths = counts.sum(1, keepdims=True) if average == "micro" else counts
     shares = hits / np.maximum([claims, truths, (claims + truths) / 2], 0.5)
     return HierarchicalScore(*shares.mean(1).tolist())
 
 
 def mistake_severity(predicted: Any, y: Any, taxonomy: Taxonomy) -> Severity:
-    """How far up each wrong answer must go to become right.
+    """Measure how far up each wrong answer must go to become right.
 
     A mistake is a most specific predicted label that is false. Its severity is the height of its
     lowest true ancestor or, if it has none, one more than the taxonomy's height. With one leaf for
-    each sample, that is the height of the lowest common ancestor. Inputs are as for
-    :func:`hierarchical_f1`.
+    each sample, that is the height of the lowest common ancestor.
+
+    Args:
+        predicted: As for :func:`hierarchical_f1`.
+        y: As for :func:`hierarchical_f1`.
+        taxonomy: The labels.
+
+    Returns:
+        The mean severity, and the number of mistakes of each severity.
     """
     chosen, present = _compared(predicted, y, taxonomy)
     samples, labels = taxonomy.implied.lowest(chosen > present).nonzero()

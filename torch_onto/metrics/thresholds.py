@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._arrays import to_csr
+from .._messages import option
 from ..taxonomy import Taxonomy
 from ..taxonomy.semantics import checked_probabilities
-from .inputs import scores_and_masks
+from .inputs import in_label_order, scores_and_masks
 
 type Rule = Callable[[np.ndarray, np.ndarray], int | None]
 """Given the hits and the answers at each falling threshold, the position of the best one."""
@@ -19,6 +20,11 @@ type Rule = Callable[[np.ndarray, np.ndarray], int | None]
 @dataclass(frozen=True, eq=False)
 class Thresholds:
     """One threshold for each label. Infinity means that the label is never given by itself.
+
+    Args:
+        taxonomy: The labels.
+        values: ``[labels]``: the thresholds.
+        unmeasured: The labels that had too few positives for a threshold of their own.
 
     Example:
         >>> tax = Taxonomy.from_dict({"animal": ["dog"]})
@@ -30,7 +36,6 @@ class Thresholds:
     taxonomy: Taxonomy
     values: np.ndarray
     unmeasured: list[str]
-    """The labels with too few positives for a threshold of their own. They share one."""
 
     @classmethod
     def tune(
@@ -42,16 +47,25 @@ class Thresholds:
         precision: float | None = None,
         min_positives: int = 10,
     ) -> "Thresholds":
-        """Choose thresholds on validation data, from probabilities ``[samples, labels]``.
+        """Choose thresholds on validation data. By default each maximizes its label's F1.
 
-        By default each maximizes its label's F1. With ``precision``, each is the lowest at which
-        the label's answers reach it, by one standard error. Levels are then tuned from the deepest
-        up, each on the samples where nothing below is sure enough, so that an answer that backs
-        off to a parent is as precise as any other. Rare labels then share a threshold by level.
+        Args:
+            scores: Probabilities ``[samples, labels]``. A data frame is aligned by name.
+            y: Targets in the same shape.
+            taxonomy: The labels.
+            precision: Make each threshold the lowest at which the label's answers exceed this
+                precision by one standard error. Levels are then tuned from the deepest up, each on
+                the samples that get no answer below it, so that an answer that backs off to a
+                parent is as precise as any other.
+            min_positives: Labels with fewer positives share one threshold or, with ``precision``,
+                one for each level.
+
+        Returns:
+            The thresholds.
         """
         if precision is not None and not 0 < precision < 1:
-            raise ValueError(f"precision must be above 0 and below 1, but is {precision}.")
-        values, present, known = scores_and_masks(scores, y)
+            raise ValueError(f"{option('precision', precision)} must be above 0 and below 1.")
+        values, present, known = scores_and_masks(scores, y, taxonomy)
         checked_probabilities(taxonomy, values, "Thresholds.tune")
         is_rare = present.sum(0) < max(min_positives, 1)
         rule = _best_f1 if precision is None else partial(_most_at_precision, precision)
@@ -76,14 +90,30 @@ class Thresholds:
         return cls(taxonomy, thresholds, np.array(taxonomy.labels)[is_rare].tolist())
 
     def predict(self, scores: Any) -> np.ndarray:
-        """Boolean ``[..., labels]``: the labels that reach their thresholds, and all they imply."""
-        values = checked_probabilities(self.taxonomy, scores, "predict")
+        """Mark the labels that reach their thresholds, and all that they imply.
+
+        Args:
+            scores: Probabilities ``[..., labels]``. A data frame is aligned by name.
+
+        Returns:
+            Booleans in the same shape, in the taxonomy's order.
+        """
+        values = checked_probabilities(
+            self.taxonomy, in_label_order(scores, self.taxonomy), "predict"
+        )
         chosen = to_csr(values.reshape(-1, len(self.values)) >= self.values).astype(bool)
         return self.taxonomy.implied.up(chosen).toarray().reshape(values.shape)
 
     def decode(self, scores: Any) -> list[Any]:
-        """Each sample's most specific labels: a parent, where no child is sure enough."""
-        return self.taxonomy.decode(scores, threshold=self.values)
+        """List each sample's most specific labels: a parent, where no child is likely enough.
+
+        Args:
+            scores: Probabilities ``[samples, labels]``. A data frame is aligned by name.
+
+        Returns:
+            A list of labels for each sample.
+        """
+        return self.taxonomy.decode(in_label_order(scores, self.taxonomy), threshold=self.values)
 
 
 def _threshold(scores: np.ndarray, present: np.ndarray, rule: Rule) -> float:

@@ -4,10 +4,14 @@ from .comparison import compare as compare
 from .estimator import OntologyClassifier as OntologyClassifier
 from .inference import embed as embed
 from .inference import predict as predict
+from .leaks import find_leaks as find_leaks
 from .loop import fit as fit
+from .processes import choose_device as choose_device
 from .recipe import Recipe as Recipe
+from .related import group_rows as group_rows
 from .results import Results as Results
 from .results import results_folder as results_folder
 from .run import History as History
 from .split import holdout as holdout
+from .tabular import TabularTrainer as TabularTrainer
 from .verdict import Comparison as Comparison

@@ -1,133 +1,209 @@
-"""Data sets to batches of inputs and targets."""
+"""The one batcher: from a data set to a model's arguments and targets, on the model's device."""
 
-import sys
-from collections.abc import Iterator
-from typing import Any
+import inspect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+from accelerate.utils import send_to_device
 from torch import Tensor
-from torch.utils.data import BatchSampler, DataLoader, Dataset, RandomSampler, default_collate
+from torch.utils.data import Dataset, default_collate
 
-from .._arrays import UNKNOWN, to_numpy
+from .._arrays import to_numpy
+from .._devices import device_of
+from ..nn import Classifier
+from ..nn.backbones.tabular import input_dtype
+from .graphs import is_graph, labelled_store, masked_nodes
 
 
 class Rows(Dataset[Any]):
     """A matrix of features, and perhaps one of targets, as a data set.
 
-    Each may be an array, a tensor, a sparse matrix or a memory-mapped file. Only a batch at a time
-    is read and made dense, so they may be larger than memory.
+    Each may be an array, a tensor, a sparse matrix or a memory-mapped file. Only one batch at a
+    time is read and made dense, so they may be larger than memory.
 
     Args:
-        rows: Use only these, without copying them.
+        features: ``[samples, channels]``.
+        y: Targets ``[samples, labels]``, or class indices ``[samples]``. :func:`fit` aligns the
+            columns of a data frame with the head's labels by name.
+        rows: The indices of the rows to use, which are not copied. By default, all of them.
+        sample_weight: ``[samples]``: each sample's weight in the loss.
+
+    Example:
+        >>> Rows([[1, 2], [3, 4]], [[0], [1]], rows=[1])[0]
+        (tensor([3., 4.]), tensor([1.]))
     """
 
     batch_size = 1024
     """For prediction. Rows are so cheap that smaller batches would be mostly overhead."""
 
-    def __init__(self, features: Any, y: Any = None, rows: Any = None) -> None:
-        self.matrices = [
-            sp.csr_array(matrix) if sp.issparse(matrix) else to_numpy(matrix)
-            for matrix in (features, y)
-            if matrix is not None
-        ]
-        counts = [matrix.shape[0] for matrix in self.matrices]
-        if counts[0] != counts[-1]:
-            raise ValueError(f"There are {counts[0]} rows of features but {counts[1]} of targets.")
-        self.rows = np.arange(counts[0]) if rows is None else np.asarray(rows, dtype=int)
+    def __init__(
+        self, features: Any, y: Any = None, rows: Any = None, *, sample_weight: Any = None
+    ) -> None:
+        self.features, self.y, self.sample_weight = map(as_matrix, (features, y, sample_weight))
+        self.frame = y if hasattr(y, "columns") else None
+        count = self.features.shape[0]
+        if y is not None and self.y.shape[0] != count:
+            raise ValueError(
+                f"There are {count} rows of features but {self.y.shape[0]} of targets."
+            )
+        self.rows = np.arange(count) if rows is None else np.asarray(rows, dtype=int)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, index: int) -> tuple[Tensor, ...]:
-        return tuple(field[0] for field in self.__getitems__([index]))
+        return tuple(field[0] for field in self.take([index], torch.float32) if field is not None)
 
-    def __getitems__(self, indices: list[int]) -> "_Stacked":
-        batch = (to_numpy(matrix[self.rows[indices]]) for matrix in self.matrices)
-        return _Stacked(torch.from_numpy(part.astype(np.float32, copy=False)) for part in batch)
+    def take(self, indices: Any, dtype: torch.dtype) -> list[Any]:
+        """Read one batch.
+
+        Args:
+            indices: Positions in this data set.
+            dtype: That of the features.
+
+        Returns:
+            The features, targets and weights as tensors, with ``None`` for those not given.
+        """
+        rows = self.rows[indices]
+        y, weight = (None if m is None else _tensor(m, rows) for m in (self.y, self.sample_weight))
+        if y is not None and y.dim() > 1:
+            y = y.float()
+        return [self._inputs(rows, dtype), y, weight]
+
+    def _inputs(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
+        return _tensor(self.features, rows).to(dtype)
 
 
-class _Chosen(Dataset[Any]):
-    def __init__(self, inputs: Any, y: Any, rows: np.ndarray) -> None:
-        self.inputs, self.rows = inputs, rows
-        self.targets = None if y is None else Rows(y, rows=rows)
+class _Items(Rows):
+    """Rows whose features are the items of any other data set."""
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    batch_size = 32
 
-    def __getitem__(self, index: int) -> Any:
-        item = self.inputs[int(self.rows[index])]
-        return item if self.targets is None else (item, self.targets[index][0])
+    def __init__(self, items: Any, y: Any, rows: Any) -> None:
+        super().__init__(np.arange(len(items)), y, rows)
+        self.items = items
+
+    def _inputs(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
+        return _collated([self.items[row] for row in rows.tolist()])
 
 
-def subset(inputs: Any, y: Any, rows: Any = None) -> Any:
+def subset(inputs: Any, y: Any, rows: Any = None) -> Rows:
     """A data set of these rows of a matrix or of any other inputs, with their rows of ``y``."""
-    if isinstance(inputs, np.ndarray) or sp.issparse(inputs):
-        return Rows(inputs, y, rows)
-    return _Chosen(inputs, y, np.arange(len(inputs)) if rows is None else rows)
+    is_matrix = isinstance(inputs, np.ndarray) or sp.issparse(inputs)
+    return (Rows if is_matrix else _Items)(inputs, y, rows)
 
 
-class _Stacked(list[Tensor]):
-    """The fields of a batch that needs no collating."""
+def as_matrix(values: Any) -> Any:
+    if values is None:
+        return None
+    return sp.csr_array(values) if sp.issparse(values) else to_numpy(values)
 
 
-class SharedBatches:
-    """This process's part of each shuffled batch. No item is dropped or counted twice for it.
-
-    A part that is too small for batch normalization is filled with items whose targets are unknown.
-    """
-
-    def __init__(self, data: Any, batch_size: int, process: int, processes: int) -> None:
-        self.shuffler, self._process, self._processes = torch.Generator(), process, processes
-        whole = batch_size * processes
-        # Batch normalization cannot train on one item; shuffling changes which is left over.
-        lone_item = len(data) > whole and len(data) % whole == 1
-        self._batches = BatchSampler(RandomSampler(data, generator=self.shuffler), whole, lone_item)
-        self._data, self._least, self._filled = data, min(2, batch_size), 0
-
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        options = {"batch_sampler": self._own_rows(), "generator": self.shuffler}
-        for inputs, y in loader(self._data, 1, **options):
-            if self._filled:
-                y = y.float()
-                y[-self._filled :] = UNKNOWN
-            yield [inputs, y]
-
-    def _own_rows(self) -> Iterator[list[int]]:
-        for batch in self._batches:
-            own = batch[self._process :: self._processes]
-            filling = batch[: max(0, min(self._least, len(batch)) - len(own))]
-            self._filled = len(filling)
-            yield own + filling
-
-
-def loader(data: Any, batch_size: int, **options: Any) -> DataLoader[Any]:
-    """Batch items that are ``(input, target)`` pairs, PyG graphs with ``y``, or inputs alone."""
-    check_not_empty(data)
-    return DataLoader(data, batch_size, collate_fn=collate, **options)
-
-
-def check_not_empty(data: Any) -> None:
+def as_data_set(data: Any) -> Any:
+    """A graph or a matrix becomes a data set. Integer arrays are left alone, as they may be ids."""
+    if (
+        sp.issparse(data)
+        or hasattr(data, "columns")
+        or (isinstance(data, np.ndarray) and data.dtype.kind == "f")
+    ):
+        data = Rows(data)
+    data = [data] if is_graph(data) else data
     if len(data) == 0:
         raise ValueError("The data set is empty.")
+    return data
 
 
-def collate(items: list[Any]) -> list[Any]:
-    """Return ``[inputs, targets]``, or ``[inputs]`` where there are none."""
-    if isinstance(items, _Stacked):
-        return list(items)
-    if isinstance(items[0], tuple | list):
-        return [_stack(list(field)) for field in zip(*items, strict=True)]
-    inputs = _stack(items)
-    return [inputs] if getattr(inputs, "y", None) is None else [inputs, inputs.y]
+class Batch(NamedTuple):
+    inputs: Sequence[Any]
+    named: Mapping[str, Any]
+    """``backbone(*inputs, **named)`` takes the batch."""
+    y: Any
+    sample_weight: Tensor | None
+    scored: Tensor | None
+    """The rows of the model's output that ``y`` describes, or ``None`` for all of them."""
+
+    def logits(self, model: Any, **options: Any) -> Tensor:
+        logits = model(*self.inputs, **self.named, **options)
+        return logits if self.scored is None else logits.index_select(0, self.scored)
 
 
-def _stack(values: list[Any]) -> Any:
-    pyg = sys.modules.get("torch_geometric.data")  # Nobody holds a graph before it is imported.
-    if pyg and isinstance(values[0], pyg.Data | pyg.HeteroData):
-        return pyg.Batch.from_data_list(values)
+class Batcher:
+    """Reads batches of ``data`` for ``model``. Of a graph, the nodes in ``mask`` are scored."""
+
+    def __init__(self, model: Classifier, data: Any, mask: str | None = None) -> None:
+        self.data, self._mask, self._backbone = as_data_set(data), mask, model.backbone
+        self._device, self._dtype = device_of(model), input_dtype(model)
+        if getattr(data, "frame", None) is not None and hasattr(model.head, "taxonomy"):
+            y = model.head.taxonomy.complete(data.frame)  # type: ignore[union-attr,operator]
+            self.data = Rows(data.features, y, data.rows, sample_weight=data.sample_weight)
+
+    def in_order(self, batch_size: int | None = None) -> list[range]:
+        size, count = batch_size or getattr(self.data, "batch_size", 32), len(self.data)
+        return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+    def batch(self, indices: Iterable[int], filling: Sequence[int] = ()) -> Batch:
+        """The items at ``filling`` pass through the model too, but are not scored."""
+        own = list(indices)
+        inputs, y, weight, scored = self.read([*own, *filling])
+        if filling:
+            count = len(self.read(own)[1]) if own else 0
+            scored = torch.arange(count) if scored is None else scored[:count]
+            y, weight = y[:count], None if weight is None else weight[:count]
+        y, weight = (
+            t.float() if t is not None and t.is_floating_point() else t for t in (y, weight)
+        )
+        if self._dtype != torch.float64:  # Otherwise the model subtracts an offset on the host.
+            inputs = send_to_device(inputs, self._device, non_blocking=True)
+        rest = send_to_device([y, weight, scored], self._device, non_blocking=True)
+        return Batch(*self._arguments(inputs), *rest)
+
+    def targets(self) -> Iterator[Any]:
+        """The targets that are scored, in parts."""
+        if isinstance(self.data, Rows):
+            return iter([self.data.y[self.data.rows]])
+        return (to_numpy(self.read(part)[1]) for part in self.in_order())
+
+    def read(self, indices: Sequence[int]) -> list[Any]:
+        """The inputs, targets, weights and scored rows of these items, on the host."""
+        if isinstance(self.data, Rows):
+            return [*self.data.take(indices, self._dtype), None]
+        take = getattr(self.data, "__getitems__", None)
+        items = take(list(indices)) if take else [self.data[index] for index in indices]
+        if isinstance(items[0], tuple | list):
+            inputs, *rest = (_collated(list(field)) for field in zip(*items, strict=True))
+            y = rest.pop() if rest else None
+            inputs = [inputs, *rest] if rest else inputs
+        else:
+            inputs = _collated(items)
+            y = labelled_store(inputs).get("y") if is_graph(inputs) else None
+        scored = masked_nodes(inputs, self._mask) if self._mask and is_graph(inputs) else None
+        return [inputs, y if scored is None or y is None else y[scored], None, scored]
+
+    def _arguments(self, inputs: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
+        """Spread a tuple, a dict or a graph over the backbone's parameters, if it has several."""
+        if isinstance(inputs, Tensor):
+            return [inputs], {}
+        names = inspect.getfullargspec(self._backbone.forward).args[1:]
+        if is_graph(inputs) and {"edge_index", "edge_index_dict"} & set(names):
+            fields = {name: getattr(inputs, name, None) for name in names if name != "y"}
+            return [], {name: field for name, field in fields.items() if field is not None}
+        if isinstance(inputs, Mapping) and inputs.keys() & names:
+            return [], inputs
+        return inputs if isinstance(inputs, list) and len(names) != 1 else [inputs], {}
+
+
+def _tensor(matrix: Any, rows: np.ndarray) -> Tensor:
+    return torch.from_numpy(to_numpy(matrix[rows]))
+
+
+def _collated(values: list[Any]) -> Any:
+    if type(values[0]) is tuple:
+        return [_collated(list(field)) for field in zip(*values, strict=True)]
+    if is_graph(values[0]):
+        from torch_geometric.data import Batch as Graphs
+
+        return Graphs.from_data_list(values)
     return default_collate(values)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..io import StrPath, atomic_path
+from ..io import StrPath
 from ..io.stored import StoredFormat
+from ..storage.weights import write_weights
 
 FORMAT = StoredFormat("checkpoint", version=1)
 type Weights = dict[str, Tensor]
@@ -41,13 +41,18 @@ class Checkpoint:
             for key in list(file.keys()):
                 section, name = key.split("/", 1)
                 sections.setdefault(section, {})[name] = file.get_tensor(key).clone()
-        model, best = sections.pop("model"), sections.pop("best", {})
-        optimizer = {section.partition(".")[2]: state for section, state in sections.items()}
-        return cls(model, best, optimizer, header["run"], header["history"])
+            model, best = sections.pop("model"), sections.pop("best", {})
+            optimizer = {section.partition(".")[2]: state for section, state in sections.items()}
+            return cls(model, best, optimizer, header["run"], header["history"])
 
 
 def load_weights(model: nn.Module, path: StrPath) -> None:
-    """Give ``model`` a checkpoint's best weights, or its latest if nothing was validated."""
+    """Give a model a checkpoint's best weights, or its latest if nothing was validated.
+
+    Args:
+        model: A model that is built like the one that was trained.
+        path: The file that :func:`fit` wrote.
+    """
     checkpoint = Checkpoint.read(path)
     restore(model, checkpoint.best or checkpoint.model, path)
 
@@ -57,18 +62,6 @@ def restore(model: nn.Module, weights: Weights, path: StrPath) -> None:
         model.load_state_dict(weights)
     except RuntimeError as error:
         raise ValueError(f"{path} is from a model that was built another way. {error}") from None
-
-
-def write_weights(weights: Weights, path: StrPath, metadata: dict[str, str]) -> None:
-    """Whole or not at all. Only tensors that share memory are copied, as safetensors demands."""
-    own, seen = {}, set()
-    for name, value in weights.items():
-        value = value.detach().cpu().contiguous()
-        memory = value.untyped_storage().data_ptr()
-        own[name] = value.clone() if memory in seen else value
-        seen.add(memory)
-    with atomic_path(path) as scratch:
-        save_file(own, scratch, metadata)
 
 
 def snapshot(weights: Weights) -> Weights:

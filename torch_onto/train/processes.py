@@ -2,15 +2,21 @@
 
 import os
 
-import torch
 from accelerate import PartialState
 
+from .._devices import Device, choose_device
 
-def processes() -> PartialState:
+
+def processes(device: Device = None) -> PartialState:
+    """Join the process group that ``torchrun`` or ``accelerate launch`` set up, if there is one.
+
+    Args:
+        device: Where the processes compute. The first call fixes how they communicate.
+
+    Returns:
+        Accelerate's state, which has ``process_index`` and ``num_processes``.
+    """
     # Unless it is told that there is no GPU, Accelerate ignores torchrun, and each trains alone.
-    return PartialState(cpu=uses_cpu())
-
-
-def uses_cpu() -> bool:
-    asked = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true", "yes")
-    return asked or not torch.accelerator.is_available()
+    return PartialState(
+        cpu=choose_device(device if "LOCAL_RANK" in os.environ else None).type == "cpu"
+    )

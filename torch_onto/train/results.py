@@ -27,16 +27,36 @@ class Results:
         self.runs: dict[str, list[dict[str, float]]] = {}
 
     def add(self, variant: str, figures: Mapping[str, float]) -> None:
+        """Record one run.
+
+        Args:
+            variant: The name of what was run.
+            figures: Its figures, by name.
+        """
         self.runs.setdefault(variant, []).append(dict(figures))
 
     def summary(self, variant: str) -> dict[str, float]:
-        """Each figure's mean and, after several runs, its standard deviation as ``<key>_std``."""
+        """Summarize the runs of one variant.
+
+        Args:
+            variant: Its name.
+
+        Returns:
+            Each figure's mean and, after several runs, its standard deviation as ``<key>_std``.
+        """
         runs = pd.DataFrame(self.runs[variant])
         figures = pd.concat([runs.mean(), runs.std().dropna().add_suffix("_std")])
         return {str(key): float(value) for key, value in figures.items()}
 
     def table(self, headings: Mapping[str, str]) -> str:
-        """A Markdown table of the figures whose keys ``headings`` names."""
+        """Lay the figures out with a row for each variant.
+
+        Args:
+            headings: The heading of each figure to show, by its key.
+
+        Returns:
+            A Markdown table.
+        """
         rows = [["", *headings.values()]]
         for variant in self.runs:
             summary = self.summary(variant)
@@ -44,7 +64,11 @@ class Results:
         return markdown_table(rows)
 
     def write(self, path: StrPath) -> None:
-        """Write flat JSON: the last variant's figures, and with several, each under its name."""
+        """Write flat JSON: the last variant's figures and, with several, each under its name.
+
+        Args:
+            path: The file, which is replaced whole.
+        """
         *others, last = self.runs
         figures = self.summary(last)
         for variant in self.runs if others else ():
@@ -54,7 +78,16 @@ class Results:
 
 
 def results_folder(chosen: StrPath | None, name: str, *, resume: bool = False) -> Path:
-    """The chosen folder, else the first free ``runs/<name>-<n>``, or the last used to resume."""
+    """Choose the folder of an experiment's results.
+
+    Args:
+        chosen: The user's own choice, if there is one.
+        name: The experiment's name.
+        resume: Whether to take the last used folder in place of a new one.
+
+    Returns:
+        ``chosen``, or else the first free ``runs/<name>-<n>``.
+    """
     if chosen is not None:
         return Path(chosen)
     free = next(number for number in count(1) if not Path(f"runs/{name}-{number}").exists())

@@ -3,25 +3,23 @@
 import hashlib
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.utils import send_to_device, set_seed
-from torch import Tensor
+from accelerate.utils import reduce, set_seed
+from torch import Tensor, nn
 
 from .._messages import quoted
 from ..io import StrPath
-from ..nn import Classifier, ParentPooling
-from ..nn.pooling import count_positives
-from .batches import SharedBatches, check_not_empty, collate
+from ..nn import Classifier
+from .batches import Batch, Batcher
 from .checkpoint import Checkpoint, Weights, restore, snapshot
 from .inference import over_batches
-from .precision import autocast
-from .processes import uses_cpu
+from .precision import uses_bfloat16, without_tf32
+from .processes import processes
 from .recipe import Recipe
 
 type ScoreFunction = Callable[[Tensor, Tensor], float]
@@ -29,7 +27,7 @@ type ScoreFunction = Callable[[Tensor, Tensor], float]
 
 @dataclass
 class History:
-    """What happened in training."""
+    """What happened in training, as :func:`fit` returns it."""
 
     losses: list[float] = field(default_factory=list)
     """The training loss of each iteration."""
@@ -43,7 +41,11 @@ class History:
         return max(scored)[1] if scored else None
 
     def summary(self) -> dict[str, float]:
-        """The mean loss in the first and the last tenth of training, and the best score."""
+        """The mean loss in the first and the last tenth of training, and the best score.
+
+        Returns:
+            ``"train/first_loss"``, ``"train/last_loss"`` and ``"held_out/best_score"``.
+        """
         tenth = math.ceil(len(self.losses) / 10)
         figures = {
             "train/first_loss": float(np.mean(self.losses[:tenth])),
@@ -54,67 +56,63 @@ class History:
 
 
 class Run:
-    def __init__(
-        self, model: Classifier, train: Any, recipe: Recipe, resume_from: StrPath | None
-    ) -> None:
-        self.model, self.recipe, self.history = model, recipe, History()
+    def __init__(self, model: Classifier, train: Any, recipe: Recipe, device: torch.device) -> None:
+        self.model, self.recipe, self.device, self.history = model, recipe, device, History()
         self.best: Weights = {}
-        self.levels = _levels(model, recipe)
-        # A step for one level leaves the other levels' parameters without gradients.
-        ddp = DistributedDataParallelKwargs(find_unused_parameters=True)
-        accelerator = self.accelerator = Accelerator(cpu=uses_cpu(), kwargs_handlers=[ddp])
-
-        check_not_empty(train)
-        self.batches = SharedBatches(
-            train, recipe.batch_size, accelerator.process_index, accelerator.num_processes
-        )
-        self.total = recipe.iterations or recipe.epochs * len(self.batches)
+        self.levels, self.processes = _levels(model, recipe), processes(device)
+        self.batcher = Batcher(model.to(device), train, "train_mask")
         self.identity = asdict(recipe) | {
-            "training data": _fingerprint(train),
-            "processes": accelerator.num_processes,
+            "training data": _fingerprint(self.batcher),
+            "processes": self.processes.num_processes,
         }
-        model.to(accelerator.device)
-        over_batches(model, [train[0]], 1, lambda x, _: [model(x)])  # Sizes any lazy layers.
-        state = {} if resume_from is None else self._load(resume_from)
+        self.total = recipe.iterations or recipe.epochs * len(self._batches(0))
+        with torch.no_grad():
+            self.batcher.batch([0]).logits(model.eval())  # Sizes any lazy layers.
         self.optimizer: Any = recipe.build_optimizer(model)
-        self.wrapped = model
-        # On one device the wrappers do nothing, yet cost a small model a tenth of its time.
-        if accelerator.num_processes > 1 or accelerator.mixed_precision != "no":
-            self.wrapped, self.optimizer = accelerator.prepare(model, self.optimizer)
-        if resume_from is not None:
-            self._load_optimizer(state, resume_from)
+        self.wrapped: nn.Module = model
+        if self.processes.num_processes > 1:
+            # A step for one level leaves the other levels' parameters without gradients.
+            self.wrapped = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
 
-    def train_epoch(self, advance: Callable[[], Any]) -> float:
+    def train_epoch(self, advance: Callable[[], Any]) -> Tensor:
+        """Return each batch's loss, on the device. Nothing here waits for the device."""
         # An epoch's randomness depends on its number alone, so resuming needs no generator state.
         epoch, done = len(self.history.scores), len(self.history.losses)
         order, noise = np.random.SeedSequence([self.recipe.seed, epoch]).generate_state(2).tolist()
-        self.batches.shuffler.manual_seed(order)
-        set_seed(noise // 2, device_specific=True)
+        set_seed(noise // 2 + self.processes.process_index)
         self.wrapped.train()
-        losses = []
-        for iteration, batch in enumerate(islice(self.batches, self.total - done), done):
-            for group in self.optimizer.param_groups:
-                group["lr"] = group["lr_share"] * self.recipe.lr_at(iteration, self.total)
-            inputs, y = send_to_device(batch, self.accelerator.device)
-            losses.append(torch.stack([self._step(inputs, y, level) for level in self.levels]))
-            advance()
-        means = self.accelerator.reduce(torch.stack(losses).mean(1), "mean")
-        if not means.isfinite().all():
-            raise FloatingPointError(
-                f"The loss stopped being finite in epoch {epoch + 1}. Check the inputs for NaN, "
-                f"or lower lr from {self.recipe.lr}."
-            )
-        self.history.losses += means.tolist()
-        return float(means.mean())
+        losses, bfloat16 = [], uses_bfloat16(self.device, self.recipe.precision)
+        with without_tf32() if self.recipe.precision == "float32" else nullcontext():
+            for iteration, indices in enumerate(self._batches(order)[: self.total - done], done):
+                for group in self.optimizer.param_groups:
+                    group["lr"] = group["lr_share"] * self.recipe.lr_at(iteration, self.total)
+                batch = self._own_part(indices.tolist())
+                losses += [self._step(batch, level, bfloat16) for level in self.levels]
+                advance()
+        return torch.stack(losses).view(-1, len(self.levels)).mean(1)
 
+    def record(self, losses: Tensor) -> float:
+        values = reduce(losses, "mean").tolist()
+        if not np.isfinite(values).all():
+            raise FloatingPointError(
+                f"The loss stopped being finite in epoch {len(self.history.scores) + 1}. Check the "
+                f"inputs for NaN and the targets for invalid values, or lower lr "
+                f"from {self.recipe.lr}."
+            )
+        self.history.losses += values
+        self.history.scores.append(None)
+        return float(np.mean(values))
+
+    @torch.no_grad()
     def validate(self, data: Any, score: ScoreFunction | None) -> float:
-        model, device = self.model, self.accelerator.device
-        logits, y = over_batches(model, data, self.recipe.batch_size, lambda x, y: [model(x), y])
-        with torch.no_grad():
-            if score is None:
-                value = -float(model.loss(logits.to(device), y.to(device)))
-            else:
-                value = float(score(model.probabilities(logits.to(device)).cpu(), y))
+        model, device, size = self.model.eval(), self.device, self.recipe.batch_size
+        logits, y = over_batches(
+            model, data, lambda batch: [batch.logits(model), batch.y], size, device, "val_mask"
+        )
+        if score is None:
+            value = -float(model.loss(logits.to(device), y.to(device)))
+        else:
+            value = float(score(model.probabilities(logits.to(device)).cpu(), y))
         if math.isnan(value):
             raise FloatingPointError("The validation score is NaN. Check the data and the score.")
         self.history.scores[-1] = value
@@ -127,19 +125,18 @@ class Run:
         state = {names[index]: own for index, own in self.optimizer.state_dict()["state"].items()}
         Checkpoint(weights, self.best, state, self.identity, asdict(self.history)).write(path)
 
-    def _load(self, path: StrPath) -> dict[str, Weights]:
+    def resume(self, path: StrPath) -> None:
         stored = Checkpoint.read(path)
         for name, value in stored.run.items():
-            if value != self.identity[name]:
+            # A precision of "auto" already depends on the machine, so any other may follow it.
+            if value not in (self.identity[name], "auto"):
                 raise ValueError(
                     f"{path} was trained with {name} {value!r}, not {self.identity[name]!r}. "
                     "Resume with the same, or start again in another place."
                 )
         restore(self.model, stored.model, path)
         self.best, self.history = stored.best, History(**stored.history)
-        return stored.optimizer
-
-    def _load_optimizer(self, by_name: dict[str, Weights], path: StrPath) -> None:
+        by_name = stored.optimizer
         index_of = {name: index for index, name in enumerate(self._trained_names())}
         if frozen := sorted(by_name.keys() - index_of.keys()):
             raise ValueError(f"{path} was training {quoted(frozen)}, which this model keeps fixed.")
@@ -150,25 +147,33 @@ class Run:
         names = {parameter: name for name, parameter in self.model.named_parameters()}
         return [names[p] for group in self.optimizer.param_groups for p in group["params"]]
 
-    def _step(self, inputs: Any, y: Tensor, level: int | None) -> Tensor:
+    def _batches(self, seed: int) -> list[np.ndarray]:
+        """An epoch's shuffled batches, each of which the processes share."""
+        order = np.random.default_rng(seed).permutation(len(self.batcher.data))
+        size = self.recipe.batch_size * self.processes.num_processes
+        # Batch normalization cannot train on one item. Shuffling changes which one is left over.
+        stop = max(1, len(order) - (size > 1))
+        return [order[start : start + size] for start in range(0, stop, size)]
+
+    def _own_part(self, indices: list[int]) -> Batch:
+        """This process's items, filled up with unscored ones if batch normalization needs more."""
+        own = indices[self.processes.process_index :: self.processes.num_processes]
+        least = min(2, self.recipe.batch_size, len(indices))
+        return self.batcher.batch(own, indices[: max(0, least - len(own))])
+
+    def _step(self, batch: Batch, level: int | None, bfloat16: bool) -> Tensor:
         self.optimizer.zero_grad()
-        with autocast(self.accelerator.device, self.recipe.precision):
-            logits = self.wrapped(inputs, level=level)
-        loss = self.model.loss(logits, y)
-        if self.accelerator.num_processes > 1:
-            loss = loss * self._share_of_batch(y)
-        self.accelerator.backward(loss)
+        with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
+            logits = batch.logits(self.wrapped, level=level)
+        weighted = {} if batch.sample_weight is None else {"sample_weight": batch.sample_weight}
+        loss = self.model.loss(logits, batch.y, **weighted)
+        if self.processes.num_processes > 1:
+            # With this weight, the mean over the processes is the loss of their joined batch.
+            mass = self.model.loss_mass(batch.y, **weighted).float()
+            loss = loss * mass / reduce(mass, "mean").clamp(min=1e-30)
+        loss.backward()
         self.optimizer.step()
         return loss.detach()
-
-    def _share_of_batch(self, y: Tensor) -> Tensor:
-        """The weight that makes the mean over processes the loss of their joined batch."""
-        pooling, reduce = getattr(self.model.head, "pooling", None), self.accelerator.reduce
-        if isinstance(pooling, ParentPooling):
-            own = count_positives(y)
-            pooling.count(reduce(own, "sum") - own)
-        mass = self.model.loss_mass(y).float()
-        return mass / reduce(mass, "mean").clamp(min=1e-30)
 
 
 def _levels(model: Classifier, recipe: Recipe) -> list[int | None]:
@@ -182,10 +187,12 @@ def _levels(model: Classifier, recipe: Recipe) -> list[int | None]:
     return levels
 
 
-def _fingerprint(data: Any) -> str:
+def _fingerprint(batcher: Batcher) -> str:
     # Targets only, because a data set may change its inputs at random.
-    batch = collate([data[row] for row in np.linspace(0, len(data) - 1, 32, dtype=int).tolist()])
-    if len(batch) != 2:
+    count = len(batcher.data)
+    indices = np.linspace(0, count - 1, 32, dtype=int).tolist()
+    targets = {index: batcher.read([index])[1] for index in set(indices)}
+    if targets[0] is None:
         raise ValueError("Each training item must be an (input, target) pair, or a graph with y.")
-    digest = hashlib.sha256(batch[1].float().cpu().numpy().tobytes()).hexdigest()
-    return f"{len(data)} items, {digest[:12]}"
+    y = torch.cat([targets[index] for index in indices]).float().cpu().numpy()
+    return f"{count} items, {hashlib.sha256(y.tobytes()).hexdigest()[:12]}"

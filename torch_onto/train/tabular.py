@@ -12,17 +12,18 @@ import scipy.sparse as sp
 import torch
 from torch import nn
 
+from .._devices import Device
 from .._messages import quoted
 from ..nn import Classifier, OntologyHead
 from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize
 from ..taxonomy import Taxonomy
-from .batches import Rows, loader
-from .inference import own_logits
+from .batches import Rows
+from .inference import embed, own_logits
 from .loop import fit
 from .processes import processes
 from .recipe import Recipe
 from .split import split_rows
-from .tuning import POOLINGS, best_pooling, squared_error
+from .tuning import POOLINGS, best_pooling, squared_errors
 
 SHAPES = {
     "clean": MlpShape(2, 384, input_dropout=0.2, dropout=0.25, weight_decay=0.1, batch_norm=True),
@@ -44,7 +45,22 @@ _CHECKPOINT_SECONDS = 5
 
 @dataclass(frozen=True)
 class TabularTrainer:
-    """Trains on ``features[rows]``. ``options`` are those of the head."""
+    """Trains the estimator's ensemble on some rows of a feature matrix.
+
+    Args:
+        features: ``[samples, channels]``, dense or sparse.
+        targets: ``[samples, labels]``, from :meth:`Taxonomy.complete`.
+        rows: The indices of the rows to train on.
+        taxonomy: The labels.
+        options: Keyword arguments of the :class:`~torch_onto.nn.OntologyHead`.
+        epochs: For each network. By default 100, or fewer on large data.
+        seed: It decides the split, the initial weights and the batches.
+        checkpoints: A folder in which each network's training is saved, and resumed from.
+        progress: Whether to show progress.
+        device: Where to train, as for :func:`choose_device`.
+        weights: ``[samples]``: each sample's weight in the loss.
+        ignored: The positions of columns that the networks must not see.
+    """
 
     features: Any
     targets: sp.csr_array
@@ -55,33 +71,58 @@ class TabularTrainer:
     seed: int = 0
     checkpoints: Path | None = None
     progress: bool = False
+    device: Device = None
+    weights: np.ndarray | None = None
+    ignored: Sequence[int] = ()
 
     def choose(
-        self, groups: Sequence[Any] | None, shape: str | None = None, pooling: float | None = None
+        self, groups: Any, shape: str | None = None, pooling: float | None = None
     ) -> tuple[str, float]:
-        """Fill in what is ``None``, by a short run of each shape on most of the rows."""
+        """Choose the settings by a short run of each shape on four fifths of the rows.
+
+        Args:
+            groups: ``[samples]``, as from :func:`group_rows`, or ``None``.
+            shape: The network, if it is already chosen.
+            pooling: The strength of the shrinkage, if it is already chosen.
+
+        Returns:
+            The shape and the strength.
+        """
         if shape is not None and pooling is not None:
             return shape, pooling
-        kept, held = split_rows(self.rows, groups, seed=self.seed)
+        kept, held = split_rows(self.targets, self.rows, groups, seed=self.seed)
         if len(kept) < 2:
             raise ValueError(f"{len(self.rows)} samples are too few to train on. Label more.")
         pilot, poolings = replace(self, rows=kept), POOLINGS if pooling is None else (pooling,)
         if len(self.taxonomy) > _PILOT_LABELS:  # No rare label is left, so the default stands.
             pilot, poolings = pilot._on_commonest_labels(), poolings[:1]
         held_out, errors = pilot.targets[held], {}
+        weights = None if self.weights is None else self.weights[held]
         unsuited = "sparse" if pilot._standardize.word_weight.any() else "words"
         for name in [name for name in SHAPES if name != unsuited] if shape is None else [shape]:
             # As long as the real run if it can be, since a network that overfits looks best early.
             epochs = min(self._epochs(name), pilot._epochs(name, _PILOT_EFFORT))
-            logits = own_logits(pilot._member(name, 0, epochs), Rows(pilot._inputs[0], rows=held))
+            model = pilot._member(name, 0, epochs)
+            logits = own_logits(model, Rows(pilot._inputs[0], rows=held), device=self.device)
             strength, probabilities = best_pooling(
                 logits, held_out, pilot.taxonomy, poolings, y=pilot.targets[kept], **pilot.options
             )
-            errors[name, strength] = squared_error(probabilities, held_out)
+            errors[name, strength] = np.average(
+                squared_errors(probabilities, held_out), weights=weights
+            )
         return min(errors, key=errors.__getitem__)
 
     def train(self, shape: str, members: int, pooling: float | None = None) -> Classifier:
-        """The mean of the members' logits is one head over their joined features."""
+        """Train the ensemble. The mean of its logits is one head over the joined features.
+
+        Args:
+            shape: The network.
+            members: How many networks to average.
+            pooling: The strength of the shrinkage. By default, the head's.
+
+        Returns:
+            The model, on the CPU and in evaluation mode.
+        """
         epochs = self._epochs(shape)
         trained: list[Any] = [self._member(shape, 1 + index, epochs) for index in range(members)]
         linears = [member.head.heads[0] for member in trained]
@@ -90,19 +131,21 @@ class TabularTrainer:
         bias = torch.stack([part.bias for part in linears]).mean(0)
         head.heads[0].load_state_dict({"own.weight": weight, "bias": bias})
         bodies = SideBySide([member.backbone[1] for member in trained])
-        return Classifier(nn.Sequential(self._standardize, bodies), head).to(bias.device).eval()
+        return Classifier(nn.Sequential(self._standardize, bodies), head).eval()
 
     @cached_property
     def _standardize(self) -> Standardize:
-        return Standardize(self.features.shape[1]).fit(self.features, self.rows)
+        return Standardize(self.features.shape[1]).fit(self.features, self.rows, self.ignored)
 
     @cached_property
     def _inputs(self) -> tuple[Any, nn.Module]:
         """The features, and what each batch still needs. Small ones are standardized only once."""
         if math.prod(self.features.shape) > _MOST_CELLS_HELD:
             return self.features, self._standardize
-        batches = loader(Rows(self.features), Rows.batch_size)
-        return torch.cat([self._standardize(x) for [x] in batches]).numpy(), nn.Identity()
+        inputs = embed(
+            Classifier(self._standardize, nn.Identity()), Rows(self.features), device="cpu"
+        )
+        return inputs.numpy(), nn.Identity()
 
     @cached_property
     def _quick_targets(self) -> Any:
@@ -139,18 +182,28 @@ class TabularTrainer:
         model = Classifier(nn.Sequential(first, shape.build(features.shape[1])), head)
         recipe = Recipe(
             epochs=epochs,
-            batch_size=math.ceil(len(self.rows) / self._batches / processes().num_processes),
+            batch_size=math.ceil(
+                len(self.rows) / self._batches / processes(self.device).num_processes
+            ),
             lr=_LR * float(np.clip(_FEW_STEPS / (epochs * self._batches), 1, 4)),
             weight_decay=shape.weight_decay,
             precision="float32",
             seed=int(seed),
         )
         path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = Rows(features, self._quick_targets, self.rows)
+        data = Rows(features, self._quick_targets, self.rows, sample_weight=self.weights)
         shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
         saving: Any = {"checkpoint": path, "checkpoint_seconds": _CHECKPOINT_SECONDS}
-        fit(model, data, recipe=recipe, resume=bool(path), progress=shown, **saving)
-        return model
+        fit(
+            model,
+            data,
+            recipe=recipe,
+            resume=bool(path),
+            progress=shown,
+            device=self.device,
+            **saving,
+        )
+        return model.cpu()
 
     def _head(self, width: int, pooling: float | None) -> OntologyHead:
         y = self.targets[self.rows]

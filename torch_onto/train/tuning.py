@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .._arrays import split_targets, to_numpy
 from ..metrics import average_precision
-from ..nn import OntologyHead
+from ..nn import Classifier, OntologyHead
 from ..nn.ontology_head import DEFAULT_POOLING
 from ..taxonomy import Taxonomy
+from .batches import subset
+from .inference import own_logits
+from .loop import fit
+from .recipe import Recipe
 
 POOLINGS = (DEFAULT_POOLING, 0.0, 1.0, 4.0)
 """In order of preference, where held-out data cannot tell them apart."""
@@ -54,10 +58,33 @@ def best_pooling(
     return poolings[best], candidates[best]
 
 
-def squared_error(probabilities: Tensor, y: Any) -> float:
-    """Brier's score. On a small held-out set it ranks networks more surely than precision does."""
+def fit_backbone(
+    backbone: nn.Module,
+    inputs: Any,
+    targets: sp.csr_array,
+    rows: tuple[Any, Any],
+    taxonomy: Taxonomy,
+    options: dict[str, Any],
+    recipe: Recipe,
+    **fit_options: Any,
+) -> Classifier:
+    """Train under a default head on ``rows[0]``. ``rows[1]`` choose the epoch and the shrinkage."""
+    options = options | {"y": targets[rows[0]]}
+    head: Any = OntologyHead(-1, taxonomy, **options)
+    model, (train, held_out) = (
+        Classifier(backbone, head),
+        (subset(inputs, targets, own) for own in rows),
+    )
+    fit(model, train, held_out, recipe=recipe, **fit_options)
+    logits = own_logits(model, held_out, device=fit_options.get("device"))
+    head.pooling.strength, _ = best_pooling(logits, targets[rows[1]], taxonomy, **options)
+    return model
+
+
+def squared_errors(probabilities: Tensor, y: Any) -> np.ndarray:
+    """Each sample's Brier score. On few samples it ranks networks more surely than precision."""
     present, known = split_targets(to_numpy(y))
-    return float(np.square(to_numpy(probabilities) - present).sum(where=known))
+    return np.square(to_numpy(probabilities) - present).sum(axis=1, where=known)
 
 
 def held_out_score(probabilities: Any, y: Any) -> float:

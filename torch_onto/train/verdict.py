@@ -55,7 +55,11 @@ class Comparison:
         return f"{text} Against a linear head, the whole head has {_listed(changes)}."
 
     def plot(self) -> Any:
-        """A Matplotlib figure of the means and intervals."""
+        """Draw the means and their intervals.
+
+        Returns:
+            A Matplotlib figure with one panel for each metric.
+        """
         from ..plot import intervals
 
         return intervals(self.table)
