@@ -3,7 +3,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from torch_onto import Taxonomy
 
@@ -31,20 +30,3 @@ def test_an_error_names_the_option_that_settles_it(run):
     assert "--parent" in run("taxonomy", "show", "pair.csv", status=1).err
     assert run("taxonomy", "show", "pair.csv", "--parent", 1).out.startswith("c\n└── b")
     assert "missing.csv: No such file" in run("taxonomy", "show", "missing.csv", status=1).err
-
-
-def test_extend(run, monkeypatch):
-    class Letters:
-        def encode(self, texts):
-            return HashingVectorizer(
-                analyzer="char_wb", ngram_range=(3, 3), n_features=256
-            ).transform(texts)
-
-    monkeypatch.setattr("torch_onto.hypernymy.growth.load_encoder", lambda _: Letters())
-    kinds = {kind: [f"{a} {kind}" for a in ("red", "old", "big")] for kind in ("wine", "cheese")}
-    Taxonomy.from_dict(kinds).write("food.json")
-    Path("terms.txt").write_text("blue cheese\n\nwhite wine\n")
-    options = ["--terms", "terms.txt", "--out", "grown.json", "--top", 1, "--accept", 0]
-    rows = run("taxonomy", "extend", "food.json", *options).rows
-    assert [row["parent"] for row in rows] == ["cheese", "wine"]
-    assert Taxonomy.read("grown.json").parents("white wine") == ["wine"]

@@ -164,7 +164,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, text, named, 
         ),
         ("t.csv", "id,name,parent\n1,A,\n1,B,\n", 'line 3: the id "1" is named "B"'),
         ("t.csv", "parent,child\na,b\nb,c\nc,a\n", 'cycle: "a" -> "b" -> "c" -> "a"|cycle: "b" ->'),
-        ("t.csv", "id,parent\na,a\n", 'cycle: "a" -> "a"'),
+        ("t.csv", "id,parent\na,a\na,b\nb,\n", 'cycle: "a" -> "a"'),
         ("t.csv", 'parent,child\na,"b\na,c\n', "line 2: a quote opens"),
         ("t.csv", "\n\n", "no labels"),
         ("t.json", '{"a": ["b"], "a": ["c"]}', 'key "a" is repeated'),
@@ -211,7 +211,6 @@ def test_labels_that_differ_only_in_case_are_reported(write):
     [
         ("a.b\na.c\n", "flat list", 0),
         ("child,parent,relation\ndog,animal,is_a\ntail,dog,part_of\n", '"part_of" are not is-a', 1),
-        ("Ober,Unter\nTier,Hund\nTier,Katze\nAuto,Bus\n", "may be a header", 4),
         ("Our animals\ndog,animal\ncat,animal\n", "read as a title", 2),
     ],
 )

@@ -9,11 +9,12 @@ from typer import Argument, Option
 
 from . import options as o
 
-Format = StrEnum("Format", "edges children levels paths indented codes")
+Format = StrEnum("Format", "edges children levels paths indented codes flat")
+UnknownParents = StrEnum("UnknownParents", "drop add")
 MultiParent = StrEnum("MultiParent", "all any")
 Repeats = StrEnum("Repeats", "distinct same")
 
-File = Annotated[Path, Argument(help="A table, outline, YAML, JSON, OBO, OWL, SKOS or ARFF.")]
+File = Annotated[Path, Argument(help="A table, outline, YAML, JSON, OBO, OWL, SKOS and so on.")]
 Names = Annotated[Path | None, Option(metavar="FILE", help="Readable names for the ids.")]
 Layout = Annotated[Format | None, Option(help="What a row or a line is. Usually found.")]
 Parent = Annotated[str | None, o.column("The parents: a heading, or a position from 0.")]
@@ -24,6 +25,7 @@ Header = Annotated[bool | None, Option(help="Whether the first row is a header."
 Language = Annotated[str | None, Option(metavar="CODE", help="Of the names in OWL or SKOS.")]
 Repeated = Annotated[Repeats | None, Option(help="A name in two places: two labels, or one.")]
 Parents = Annotated[MultiParent | None, Option(help="What a label with several parents is.")]
+Unknown = Annotated[UnknownParents | None, Option(help="For parents that the file lacks.")]
 
 
 def show(
@@ -40,10 +42,11 @@ def show(
     language: Language = None,
     repeats: Repeated = None,
     multi_parent: Parents = None,
+    unknown_parents: Unknown = None,
 ) -> None:
-    """Draw a taxonomy as a tree."""
+    """Draw a taxonomy as a tree, and say how its file was read."""
     taxonomy = _read(**locals())
-    print(f"{taxonomy.tree(levels=depth)}\n\n{taxonomy}")
+    print(f"{taxonomy.tree(levels=depth)}\n\n{taxonomy.account}")
 
 
 def convert(
@@ -60,38 +63,16 @@ def convert(
     language: Language = None,
     repeats: Repeated = None,
     multi_parent: Parents = None,
+    unknown_parents: Unknown = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write a taxonomy in another format, which every command reads without options."""
     taxonomy = _read(**locals())
-    from ..workflow.folders import refuse_existing
+    from ..io.files import refuse_existing
 
     refuse_existing([] if overwrite else [out])
     taxonomy.write(out)
-    print(f"Wrote {taxonomy} to {out}", file=sys.stderr)
-
-
-def extend(
-    file: File,
-    terms: Annotated[Path, Option(metavar="FILE", help="One new term on each line.")],
-    text: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="English text. May be repeated.")
-    ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="For the larger taxonomy.")] = None,
-    accept: Annotated[
-        float, Option(min=0, max=1, help="The least probability at which a term joins it.")
-    ] = 0.5,
-    top: Annotated[int, Option(min=1, metavar="N", help="Parents to list for each term.")] = 3,
-    encoder: Annotated[str | None, Option(metavar="NAME", help="A sentence encoder.")] = None,
-    overwrite: o.Overwrite = False,
-) -> None:
-    """Print the likeliest parents of new terms as CSV, and add those that are likely enough."""
-    taxonomy = _read(file)
-    from ..workflow.extending import extend_files
-
-    table, report = extend_files(taxonomy, terms, text, out, accept, top, encoder, overwrite)
-    sys.stdout.write(table)
-    print(report, file=sys.stderr)
+    print(f"{taxonomy.account}\nWrote {taxonomy} to {out}", file=sys.stderr)
 
 
 def _read(file: Path, parent: Any = None, **given: Any) -> Any:

@@ -5,13 +5,19 @@ from typing import Any
 
 from .._messages import repeated
 from .files import StrPath, content_suffix, read_text
-from .yaml_tree import MAX_DEPTH
+
+MAX_DEPTH = 1000
 
 
 def read_json(path: StrPath, *, limit: int | None = None) -> Any:
     """Numbers stay as they are spelled, and a repeated key is an error. JSON lines give a list."""
     text = read_text(path, limit=limit)
-    if content_suffix(path) in (".jsonl", ".ndjson"):
+    first, _, rest = text.strip().partition("\n")
+    # No single document has one whole object on a line, and another after it.
+    is_lines = (
+        first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
+    )
+    if is_lines or content_suffix(path) in (".jsonl", ".ndjson"):
         lines = enumerate(text.split("\n"))
         return [_parse(line, path, above) for above, line in lines if line.strip()]
     return _parse(text, path, 0)
@@ -19,18 +25,24 @@ def read_json(path: StrPath, *, limit: int | None = None) -> Any:
 
 def _parse(text: str, path: StrPath, lines_above: int) -> Any:
     try:
-        return json.loads(
-            text, object_pairs_hook=_unique, parse_int=str, parse_float=str, parse_constant=_null
-        )
+        document = _DECODER.decode(text)
+        level = [document] if text.count("[") + text.count("{") > MAX_DEPTH else []
+        for _ in range(MAX_DEPTH):
+            if not (level := [x.values() if type(x) is dict else x for x in level]):
+                return document
+            level = [x for values in level for x in values if type(x) in (dict, list)]
+        if not level:
+            return document
     except json.JSONDecodeError as error:
         line = lines_above + error.lineno
         raise ValueError(f"{path}, line {line}: this is not valid JSON ({error.msg}).") from None
     except KeyError as error:
         raise ValueError(
-            f'{path}: the key "{error.args[0]}" is repeated. Merge its entries or rename one.'
+            f'{path}: the key "{error.args[0]}" is repeated. Merge or rename one.'
         ) from None
     except RecursionError:
-        raise ValueError(f"{path}: the nesting is deeper than the limit of {MAX_DEPTH}.") from None
+        pass
+    raise ValueError(f"{path}: the nesting is deeper than the limit of {MAX_DEPTH:,}.")
 
 
 def _unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,5 +52,7 @@ def _unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _null(_: str) -> None:
-    """NaN, which pandas writes for a missing value."""
+# The constant is NaN, which pandas writes for a missing value.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_unique, parse_int=str, parse_float=str, parse_constant=lambda _: None
+)

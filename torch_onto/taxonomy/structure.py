@@ -214,8 +214,10 @@ def checked_edges(edges: Iterable[Sequence[str]]) -> list[Sequence[str]]:
 def _descriptions(values: Iterable[str] | None, count: int) -> tuple[str, ...]:
     if isinstance(values, str | Mapping | Set):
         raise TypeError(f"The descriptions need to be a list, not a {type(values).__name__}.")
-    texts = ("",) * count if values is None else tuple(values)
-    if len(texts) != count or not all(isinstance(text, str) for text in texts):
+    if values is None:
+        return ("",) * count
+    texts = tuple(values)
+    if len(texts) != count or not all(issubclass(kind, str) for kind in set(map(type, texts))):
         raise ValueError(f'{count} labels need as many descriptions: strings, with "" for none.')
     return tuple(map(str, texts))
 

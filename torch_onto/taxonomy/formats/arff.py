@@ -2,17 +2,20 @@
 
 from itertools import accumulate, chain, pairwise
 
-from ...io import StrPath, read_text
+from ...io import read_text
 from ...io.arff import Arff
-from .parts import Options, Parts
+from .parts import Parts, Reading
 
 
-def read_arff_header(path: StrPath, options: Options) -> Parts:
-    return arff_parts(Arff(read_text(path), path), options.format)
+def read_arff_header(reading: Reading) -> Parts:
+    reading.decide("the hierarchical class of an ARFF header")
+    return arff_parts(Arff(read_text(reading.path), reading.path), reading.format)
 
 
 def arff_parts(arff: Arff, format: str | None) -> Parts:
     """``a/b`` is an edge if all entries are such pairs and they chain. Otherwise it is a path."""
+    if arff.class_column is None:
+        raise ValueError("No attribute is hierarchical. For Mulan's data, give its .xml of labels.")
     entries = [entry.split("/") for entry in arff.attributes[arff.class_column].values]
     are_pairs = all(len(entry) == 2 for entry in entries)
     firsts = {entry[0] for entry in entries}

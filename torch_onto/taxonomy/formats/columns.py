@@ -1,10 +1,10 @@
-"""What a column's heading says that it holds."""
+"""What a column's heading suggests that it holds. Its cells must then bear that out."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 from ...io.spelling import fold, heading_words
 
@@ -13,10 +13,19 @@ _PARENT_HEADINGS = {"isa", "subclassof", "subtypeof", "supertype", "pid", "ances
 _CHILD = {"child", "children", "narrower", "subclass", "subclasses", "hyponym", "hyponyms"}
 _ID = {"id", "ids", "code", "codes", "mid", "key", "uri", "iri", "identifier", "uuid", "wnid"}
 _NAME = ["name", "title", "label", "term", "category", "class", "concept", "topic", "tag", "node"]
-_DESCRIPTION = {"text", "lbl", "description", "desc", "caption", "value"}
+_DESCRIPTION = {"description", "desc", "definition", "gloss", "caption", "text", "lbl", "value"}
+_SYNONYM = {"synonym", "synonyms", "alias", "aliases", "alt"}
+_RELATION = {"relation", "relationship", "predicate", "type"}
 _PATH = {"path", "breadcrumb", "breadcrumbs", "hierarchy", "lineage"}
-_NUMBERED = re.compile(r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d+)(name|label|)")
-_KIND = re.compile(r"(.*?)(id|code|name|title|label)?")
+# "Number of children", "has parent" and "concept type" describe a label without naming one.
+_ATTRIBUTE = {"count", "num", "number", "n", "has", "type"}
+_NUMBERED = re.compile(
+    r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d{1,9})(name|label|)"
+)
+_KIND = re.compile(
+    r"(?P<stem>.*?)(?:(?P<id>id|code|uri|iri)|(?P<text>description|definition)"
+    r"|(?P<name>name|title|(?:preferred)?(?:label|term)))?"
+)
 # Each runs from coarse to fine. The first of which a header has two columns gives the levels.
 _RANKS = [
     "domain superkingdom kingdom phylum subphylum class subclass order suborder superfamily family "
@@ -27,8 +36,7 @@ _RANKS = [
 ]
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     """The headings of each kind, the likeliest first."""
 
     ids: list[str]
@@ -37,48 +45,46 @@ class Roles:
     children: list[str]
     paths: list[str]
     levels: list[str]
-    coded_levels: list[tuple[str, str]]
-    """Levels that each have a column of ids and one of names."""
-    depth: str | None
+    depths: list[str]
+    coded_levels: list[tuple[str, str, str]]
+    """Each level's columns of ids, of names and, if it has one, of descriptions."""
     descriptions: list[str]
+    synonyms: list[str]
+    relations: list[str]
 
     @classmethod
     def of(cls, header: Sequence[str]) -> "Roles":
-        return cls._of(tuple(header))
-
-    @classmethod
-    @lru_cache(maxsize=256)  # Every record of a document asks.
-    def _of(cls, header: tuple[str, ...]) -> "Roles":
-        levels = _levels(header)
-        words = {heading: heading_words(heading) for heading in header if heading not in levels}
-        # "Number of children" and "has parent" describe a label without linking it.
-        words = {
-            h: own for h, own in words.items() if not own & {"count", "num", "number", "n", "has"}
-        }
-        parents = [h for h in words if words[h] & _PARENT or fold(h) in _PARENT_HEADINGS]
-        children = [h for h in words if words[h] & _CHILD and h not in parents]
-        own = [h for h in words if h not in parents + children]
-        ids = [h for h in own if is_id_heading(h)]
-        paths = [h for h in own if words[h] & _PATH and h not in ids]
-        names = [h for word in _NAME for h in own if word in words[h] and h not in ids + paths]
-        parents, children = (
-            sorted(hs, key=is_id_heading, reverse=True) for hs in (parents, children)
-        )
-        names = list(dict.fromkeys(names))
-        depth = next((h for h in header if fold(h) in ("level", "depth", "tier")), None)
-        descriptions = [h for h in own if words[h] & _DESCRIPTION]
-        coded = _coded_levels([h for h in header if h not in parents + children])
-        return cls(ids, names, parents, children, paths, levels, coded, depth, descriptions)
+        return _roles(tuple(header))
 
     @property
     def headings(self) -> set[str]:
-        single = [self.ids, self.names, self.parents, self.children, self.paths, self.levels]
-        return set(chain(*single, *self.coded_levels, filter(None, [self.depth])))
+        """Those that say something of the structure."""
+        single = self.ids + self.names + self.parents + self.children + self.paths + self.levels
+        return set(chain(single, self.depths, *(level[:2] for level in self.coded_levels)))
 
 
 def is_id_heading(heading: str) -> bool:
-    # Open Images calls its ids LabelName.
-    return bool(heading_words(heading) & _ID) or heading == "LabelName"
+    return bool(heading_words(heading) & _ID) or heading == "LabelName"  # As in Open Images.
+
+
+@lru_cache(maxsize=256)  # Every record of a document asks.
+def _roles(header: tuple[str, ...]) -> Roles:
+    levels = _levels(header)
+    free = {h: heading_words(h) for h in header if h not in levels}
+
+    def take(words: set[str], headings: Sequence[str] | set[str] = ()) -> list[str]:
+        found = [h for h, own in free.items() if own & words and not own & _ATTRIBUTE]
+        found += [h for h in free if fold(h) in headings and h not in found]
+        return sorted((h for h in found if free.pop(h)), key=is_id_heading, reverse=True)
+
+    parents, children, aliases = take(_PARENT, _PARENT_HEADINGS), take(_CHILD), take(_SYNONYM)
+    ids, paths = take(_ID, ["labelname"] * ("LabelName" in free)), take(_PATH)
+    names = [heading for word in _NAME for heading in take({word})]
+    texts = take(_DESCRIPTION) or [h for h in names[1:] if heading_words(h) & _DESCRIPTION]
+    depths = take(set(), ("level", "depth", "tier"))
+    coded = _coded_levels([h for h in header if h not in parents + children + aliases])
+    kinds = [heading for heading, own in free.items() if own & _RELATION]
+    return Roles(ids, names, parents, children, paths, levels, depths, coded, texts, aliases, kinds)
 
 
 def _levels(header: Sequence[str]) -> list[str]:
@@ -92,15 +98,15 @@ def _levels(header: Sequence[str]) -> list[str]:
     return [folded["supercategory"]] if "supercategory" in folded else []
 
 
-def _coded_levels(header: Sequence[str]) -> list[tuple[str, str]]:
+def _coded_levels(header: Sequence[str]) -> list[tuple[str, str, str]]:
     """From headings such as "Family, Family Name, Class, Class Name", in their order."""
-    groups: dict[str, dict[str, str]] = {}
-    for heading in header:
-        stem, kind = _KIND.fullmatch(fold(heading)).groups("")  # type: ignore[union-attr]
-        groups.setdefault(stem, {})["id" if kind in ("id", "code") else kind and "name"] = heading
-    pairs = [
-        (own.get("id") or own[""], own.get("name") or own[""])
-        for stem, own in groups.items()
-        if stem and len(own) > 1
-    ]
-    return pairs if len(pairs) > 1 else []
+    groups: dict[str, dict[str | None, str]] = {}
+    for match, heading in zip(map(_KIND.fullmatch, map(fold, header)), header, strict=True):
+        if match and match["stem"]:
+            groups.setdefault(match["stem"], {}).setdefault(match.lastgroup, heading)
+    levels = []
+    for own in groups.values():
+        code, name = own.get("id") or own.get("stem"), own.get("name") or own.get("stem")
+        if code and (name := name or own.get("text")) and code != name:
+            levels.append((code, name, "" if own.get("text") == name else own.get("text", "")))
+    return levels if len(levels) > 1 else []

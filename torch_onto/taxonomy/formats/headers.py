@@ -1,78 +1,96 @@
-"""Telling a title or a header from data, when none of its words is known."""
+"""Telling a header, and any title above it, from the data."""
 
 import re
-import warnings
-from collections import Counter
-from itertools import chain, takewhile
-from operator import itemgetter
+from itertools import compress, takewhile, zip_longest
 
-from ..._messages import quoted
+from ..._messages import option, quoted
 from ...io.grid import Grid
 from ...io.spelling import fold
-from .parts import Options
+from ...io.table import MAX_TITLE_LINES, Table, table_with
+from .codes import CODE
+from .columns import Roles
+from .parts import Reading
 
-_CODE = re.compile(r"\S*\d\S*")
+LIST_HEADING = re.compile(r"(path|name|label)s?|categor(y|ies)")
 _PLAIN_HEADINGS = {"source", "target", "from", "to", "src", "dst", "weight", "subject", "object"}
 
 
-def without_heading(grid: Grid, options: Options) -> list[list[str]]:
-    """The rows under any title and any header whose words are not known."""
-    rows = [row if row[-1] else trimmed(row) for row in grid.rows]
+def known_table(grid: Grid, reading: Reading) -> Table | None:
+    """The table under the first row whose cells are headings that we know, if there is one."""
+    if reading.header is False:
+        return None
+    named = [reading.parent, reading.id, reading.name, *(reading.levels or ())]
+    if chosen := [heading for heading in named if isinstance(heading, str)]:
+        return table_with(grid, chosen, ragged=True)
+    for start, row in enumerate(grid.rows[:MAX_TITLE_LINES]):
+        width = sum(map(bool, row))
+        # Below data, a row such as "parent, child" is just two labels.
+        if sum(sum(map(bool, above)) >= width > 1 for above in grid.rows[:start]) > 1:
+            break
+        roles = Roles.of(row[:1000])
+        is_linking = width > 1 and (roles.parents or roles.children or roles.paths)
+        if len(roles.headings) > 1 or (is_linking and _is_apart(row, grid.rows)):
+            return Table.below(grid.after(start), ragged=True)
+    return None
+
+
+def split_header(grid: Grid, reading: Reading) -> tuple[list[str], Grid]:
+    """A header whose words we do not know, or none, and the rows of data below it."""
+    rows = [row if row[-1] else _trimmed(row) for row in grid.rows]
+    header, start = _header(rows, grid, reading)
+    reading.leave_out((row[0] for row in rows[: start - bool(header)]), "a title")
+    kept = [index >= start and row != header for index, row in enumerate(rows)]
+    return header, Grid(grid.path, list(compress(rows, kept)), list(compress(grid.lines, kept)))
+
+
+def _header(rows: list[list[str]], grid: Grid, reading: Reading) -> tuple[list[str], int]:
     width = max(map(len, rows))
-    if options.header is False or width == 1 or not all(map(itemgetter(0), rows[1:])):
-        return rows[bool(options.header) :]
+    if width == 1 and reading.header is None:
+        return (rows[0], 1) if LIST_HEADING.fullmatch(fold(rows[0][0])) else ([], 0)
+    if reading.header is False or width == 1 or not all(row[0] for row in rows[1:]):
+        return (rows[0], 1) if reading.header else ([], 0)
     start = next(index for index, row in enumerate(rows) if len(row) > 1)
-    # Titles and headers share no cell with the data.
-    apart = list(takewhile(lambda index: _is_apart(index, rows), range(min(len(rows) - 1, 8))))
-    header = next((i for i in reversed(apart) if _stands_out(rows[i], rows[i + 1 :])), None)
-    if header is not None or options.header:
-        header = start if header is None else header
-        return [row for row in rows[header:] if row != rows[header]]
-    if start in apart and _may_be_header(rows[start], rows[start + 1 :], options):
-        doubt = f"{grid.place(start)}: {quoted(rows[start])} may be a header or labels."
-        counts = Counter(chain.from_iterable(rows))
-        if sum(all(counts[cell] == 1 for cell in row) for row in rows) < 2:
-            raise ValueError(f"{doubt} Pass header=True or header=False.")
-        warnings.warn(f"{doubt} Like other rows, it is read as labels. See header=.", stacklevel=2)
-    if start == 1 and apart:
-        warnings.warn(
-            f'{grid.place(0)}: "{rows[0][0]}" is read as a title. If it is a label, pass '
-            "header=False.",
-            stacklevel=2,
+    apart = len(list(takewhile(lambda row: _is_apart(row, rows), rows[: min(len(rows) - 1, 8)])))
+    for index in reversed(range(apart)):
+        if _stands_out(rows[index], rows[index + 1 :]):
+            return rows[index], index + 1
+    if reading.header:
+        return rows[start], start + 1
+    is_settled = reading.parent is not None or reading.format in ("children", "codes")
+    is_plain = len(rows[start]) == width and not any(map(CODE.fullmatch, rows[start]))
+    if start < apart and is_plain and not is_settled:
+        raise ValueError(
+            f"{grid.place(start)}: {quoted(rows[start])} may be a header or labels. Pass "
+            f"{option('header', True)} or {option('header', False)}."
         )
-        return rows[1:]
-    return rows
+    if start == 1 and apart:
+        keep = option("header", False)
+        reading.warn(f'"{rows[0][0]}" is read as a title. If it is a label, pass {keep}.')
+        return [], 1
+    return [], 0
 
 
-def _is_apart(index: int, rows: list[list[str]]) -> bool:
-    cells = set(rows[index])
-    return all(cells.isdisjoint(row) or row == rows[index] for row in rows)
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max(index for index, cell in enumerate(row) if cell) + 1]
+
+
+def _is_apart(row: list[str], rows: list[list[str]]) -> bool:
+    """Titles and headers share no cell with the data."""
+    cells = set(filter(None, row))
+    return all(cells.isdisjoint(other) or other == row for other in rows)
 
 
 def _stands_out(first: list[str], rest: list[list[str]]) -> bool:
     """Whether its words, or the way that it spells a column, mark it as a header."""
     if len(first) < max(map(len, rest)):
         return False
-    if set(map(fold, first)) <= _PLAIN_HEADINGS:
-        return True
-    styles = [{_style(row[c]) for row in rest[:1000] if len(row) > c} for c in range(len(first))]
-    columns = zip(map(_style, first), styles, strict=True)
-    differs = [(own, *below) for own, below in columns if len(below) == 1 and own not in below]
-    return len(rest) > 2 and (len(differs) == len(first) or any(d[1] == "code" for d in differs))
-
-
-def _may_be_header(first: list[str], rest: list[list[str]], options: Options) -> bool:
-    return (
-        len(first) == max(map(len, rest))
-        and options.parent is None
-        and options.format not in ("children", "codes")
-        and all(_style(cell) != "code" for cell in first)
-    )
+    below = zip_longest(*rest[:1000], fillvalue="")
+    styles = [set(map(_style, filter(None, column))) for column in below]
+    columns = zip(map(_style, first), styles, strict=False)
+    differing = [style for own, style in columns if len(style) == 1 and own not in style]
+    is_spelled_apart = len(rest) > 2 and (len(differing) == len(first) or {"code"} in differing)
+    return is_spelled_apart or set(map(fold, first)) <= _PLAIN_HEADINGS
 
 
 def _style(cell: str) -> str:
-    return "code" if _CODE.fullmatch(cell) else "lower" if cell.islower() else "capital"
-
-
-def trimmed(row: list[str]) -> list[str]:
-    return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]
+    return "code" if CODE.fullmatch(cell) else "lower" if cell.islower() else "capital"

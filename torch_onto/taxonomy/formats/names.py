@@ -1,6 +1,6 @@
-"""Readable names from a second file."""
+"""Names and descriptions from a mapping or a second file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ..._messages import quoted
 from ...io import StrPath, read_text
@@ -8,11 +8,24 @@ from ...io.files import content_suffix
 from ...io.grid import WORKBOOKS, read_grid
 from .columns import Roles
 from .documents import load_document
+from .ncbi import read_scientific_names
+from .parts import Names, Parts
 
 
-def read_names(path: StrPath, labels: Sequence[str]) -> Mapping[str, str]:
-    """A mapping in JSON or YAML, a table with a column of labels, or "label name" lines."""
-    known = set(labels)
+def with_names(parts: Parts, names: Names, descriptions: Names) -> Parts:
+    if names and not isinstance(names, Mapping) and content_suffix(names) == ".dmp":
+        names, synonyms = read_scientific_names(names)
+        descriptions = descriptions or synonyms
+    for role, given in {"names": names, "descriptions": descriptions}.items():
+        if given is not None:
+            new = given if isinstance(given, Mapping) else _read(given, parts.labels, role)
+            old = getattr(parts, role) or [x if role == "names" else "" for x in parts.labels]
+            parts = parts._replace(**{role: list(map(new.get, parts.labels, old))})  # type: ignore[arg-type]
+    return parts
+
+
+def _read(path: StrPath, labels: list[str], role: str) -> dict[str, str]:
+    """A mapping in JSON or YAML, a table with a column of labels, or "label text" lines."""
     if content_suffix(path) in (".json", ".yaml", ".yml"):
         document = load_document(path)
         items = document.items() if isinstance(document, dict) else ()
@@ -21,26 +34,23 @@ def read_names(path: StrPath, labels: Sequence[str]) -> Mapping[str, str]:
         tables = [read_grid(path).rows]
         if content_suffix(path) not in WORKBOOKS:
             tables.append([line.strip().split(None, 1) for line in read_text(path).split("\n")])
-    # The reading that names the most labels is the right one.
-    readings = [_by_column(rows, column, known) for rows in tables for column in range(3)]
-    names = max(readings, key=len)
-    if not names:
-        raise ValueError(
-            f"{path} names none of the labels, which are such as {quoted(labels, most=3)}. Give "
-            "each label and its name on one line."
-        )
-    return names
-
-
-def _by_column(rows: list[list[str]], column: int, known: set[str]) -> dict[str, str]:
-    headings = next((row for row in rows[:5] if len(row) > 1), [])
-    named = [headings.index(heading) for heading in Roles.of(list(map(str, headings))).names]
-    beside = next(
-        (index for index in named if index != column and known.isdisjoint(headings)), column + 1
+    # The reading that covers the most labels is the right one.
+    known = set(labels)
+    if texts := max((_beside(rows, c, known, role) for rows in tables for c in range(3)), key=len):
+        return texts
+    raise ValueError(
+        f"{path} has none of the labels, which are such as {quoted(labels, most=3)}. Give each "
+        "label and its text on one line."
     )
+
+
+def _beside(rows: list[list[str]], column: int, known: set[str], role: str) -> dict[str, str]:
+    header = list(map(str, next((row for row in rows[:5] if len(row) > 1), [])))
+    headed = map(header.index, getattr(Roles.of(header), role) if known.isdisjoint(header) else ())
+    other = next((index for index in headed if index != column), column + 1)
     return {
-        row[column]: name
+        row[column]: text
         for row in rows
-        if len(row) > max(column, 1) and row[column] in known
-        if isinstance(name := row[beside] if beside < len(row) else row[column - 1], str) and name
+        if len(row) > max(column, 1) and isinstance(row[column], str) and row[column] in known
+        if isinstance(text := row[other] if other < len(row) else row[column - 1], str) and text
     }

@@ -1,106 +1,158 @@
-"""OWL classes and SKOS concepts, through rdflib."""
+"""OWL classes and SKOS concepts through rdflib, and Mulan's labels, which share their suffix."""
 
+import json
+import logging
 import re
+import warnings
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from ..._extras import require
 from ..._messages import repeated
-from ...io import StrPath, read_text
-from .parts import MAX_BYTES, Options, Parts
+from ...io import read_text
+from .obo import ontology_edges
+from .parts import MAX_BYTES, Parts, Reading, description
 
 MAX_ENTITY_GROWTH = 10
 """XML entities may make a file this many times larger, plus a megabyte."""
 
-_XML = re.compile(r"\s*<(\?xml|!|[\w:]+\s)")
+_XML = re.compile(r"<(\?xml|!|labels>|[\w:]+\s)")
+_JSON = re.compile(r"\{|\[\s*\{")
 _CODE = re.compile(r"\d.*\d|^.?\d")
 
 
-def read_rdf(path: StrPath, options: Options) -> Parts:
+def read_rdf(reading: Reading) -> Parts:
     """The named classes and concepts, with the links that the file states. Imports are not read."""
-    graph = _parse(path)
-    from rdflib import OWL, RDF, RDFS, SKOS, URIRef
+    text = read_text(reading.path, limit=MAX_BYTES).lstrip()
+    syntax = "RDF/XML" if _XML.match(text) else "JSON-LD" if _JSON.match(text) else "Turtle"
+    if syntax == "RDF/XML" and _checked_root(text) == "labels":
+        reading.decide("Mulan's labels")
+        found = ElementTree.fromstring(text).findall(".//{*}label")
+        edges = [
+            (p.get("name", ""), c.get("name", "")) for p in found for c in p.findall("{*}label")
+        ]
+        return Parts([label.get("name", "") for label in found], edges)
+    reading.decide(f"OWL or SKOS in {syntax}")
+    graph = _parse(text, syntax, f"file:///{Path(reading.path).stem.replace(' ', '_')}")
+    from rdflib import OWL, RDF, RDFS, SKOS, Namespace, URIRef
 
-    links = [
-        (parent, child)
-        for link in (RDFS.subClassOf, SKOS.broader)
-        for child, parent in graph[:link]
-    ]
-    links += graph[: SKOS.narrower]
-    declared = [
-        node for kind in (OWL.Class, RDFS.Class, SKOS.Concept) for node in graph[: RDF.type : kind]
-    ]
-    left_out = {
-        node for node, flag in graph[: OWL.deprecated] if str(flag).lower() in ("true", "1")
+    stated = [*graph.subject_objects(~(RDFS.subClassOf | SKOS.broader) | SKOS.narrower)]
+    implied = [*graph.subject_objects(~SKOS.broaderTransitive | SKOS.narrowerTransitive)]
+    implied += [(p, c) for c, p in _intersected(graph)]
+    kinds = (OWL.Class, RDFS.Class, SKOS.Concept)
+    nodes = {node for kind in kinds for node in graph.subjects(RDF.type, kind)}
+    nodes.update(node for link in stated + implied for node in link)
+    obsolete = {n for n, flag in graph[: OWL.deprecated] if str(flag).lower() in ("true", "1")}
+    reading.leave_out(sorted(map(str, nodes & obsolete)), "obsolete")
+    nodes -= {*obsolete, OWL.Thing, OWL.Nothing, RDFS.Resource}
+    fragments = {n: re.split(r"[#/]", n.rstrip("#/"))[-1] for n in nodes if isinstance(n, URIRef)}
+    if not fragments:
+        raise ValueError("There are no OWL classes or SKOS concepts. Save it as RDF/XML or Turtle.")
+    clashes = {"", *repeated(fragments.values())}
+    labels = {
+        n: str(n) if fragments[n] in clashes else fragments[n] for n in sorted(fragments, key=str)
     }
-    left_out |= {OWL.Thing, OWL.Nothing, RDFS.Resource}
-    found = {*declared, *(node for link in links for node in link)} - left_out
-    nodes = sorted(node for node in found if isinstance(node, URIRef))
-    if not nodes:
-        raise ValueError(
-            f"{path} has no OWL classes or SKOS concepts. Save it as RDF/XML or Turtle."
-        )
-    fragments = [re.split(r"[#/]", node.rstrip("#/"))[-1] for node in nodes]
-    clashes = {"", *repeated(fragments)}
-    labels = {n: str(n) if f in clashes else f for n, f in zip(nodes, fragments, strict=True)}
-    # Reasoners state that each class is a subclass of itself.
-    edges = sorted(
-        (labels[p], labels[c]) for p, c in links if p != c and p in labels and c in labels
+
+    xl, obo = (
+        Namespace("http://www.w3.org/2008/05/skos-xl#"),
+        Namespace("http://purl.obolibrary.org/obo/"),
     )
-    names = [
-        _name(
-            [*graph[node : SKOS.prefLabel]] or [*graph[node : RDFS.label]], label, options.language
+    exact = URIRef("http://www.geneontology.org/formats/oboInOwl#hasExactSynonym")
+    titles = [_texts(graph, p) for p in (SKOS.prefLabel, xl.prefLabel / xl.literalForm, RDFS.label)]
+    notes = [_texts(graph, p) for p in (SKOS.definition | obo.IAO_0000115, RDFS.comment)]
+    synonyms = _texts(graph, SKOS.altLabel | xl.altLabel / xl.literalForm | exact)
+    names, texts = {}, {}
+    for node, label in labels.items():
+        tagged = next((own[node] for own in titles if node in own), [])
+        # Another language is better than a code, but not than words.
+        foreign = [text for _, text in tagged if _CODE.search(label)]
+        names[label] = [*_in_language(tagged, reading), *foreign, label][0]
+        tagged = next((own[node] for own in notes if node in own), [])
+        texts[label] = description(
+            _in_language(tagged, reading) + _in_language(synonyms.get(node, []), reading)
         )
-        for node, label in labels.items()
-    ]
-    return Parts(list(labels.values()), edges, names)
-
-
-def _name(literals: list[Any], label: str, language: str | None) -> str:
-    """In the language, or untagged. Another language is better than a code, but not than words."""
-    tagged = sorted(
-        ((getattr(x, "language", None) or "").lower(), x.strip()) for x in literals if x.strip()
+    stated, implied = (
+        sorted((labels[p], labels[c]) for p, c in links if p in labels and c in labels)
+        for links in (stated, implied)
     )
-    wanted = (language or "en").lower()
-    ranked = [text for tag, text in tagged if wanted in (tag, tag.partition("-")[0])]
-    ranked += [text for tag, text in tagged if not tag]
-    ranked += [text for _, text in tagged if _CODE.search(label)]
-    return ranked[0] if ranked else label
+    return Parts.of(names, ontology_edges(names, stated, implied, reading), texts)
 
 
-def _parse(path: StrPath) -> Any:
-    text = read_text(path, limit=MAX_BYTES).lstrip()
-    is_xml = bool(_XML.match(text))
-    if is_xml and "<!ENTITY" in text:
-        _refuse_growing_entities(text, path)
+def _intersected(graph: Any) -> list[tuple[Any, Any]]:
+    """Each class that is, or is below, an intersection, with each member of that."""
+    from rdflib import OWL, RDFS, BNode
+
+    pairs = [*graph.subject_objects(RDFS.subClassOf | OWL.equivalentClass | ~OWL.equivalentClass)]
+    waiting = [(c, other) for c, other in pairs if isinstance(other, BNode)]
+    waiting += [(c, c) for c in graph.subjects(OWL.intersectionOf)]
+    found = set()
+    for child, expression in waiting:
+        for members in graph.objects(expression, OWL.intersectionOf):
+            new = {(child, member) for member in graph.items(members)} - found
+            found |= new
+            waiting += [pair for pair in new if isinstance(pair[1], BNode)]
+    return list(found)
+
+
+def _texts(graph: Any, path: Any) -> dict[Any, list[tuple[str, str]]]:
+    """Each node's literals, sorted, with their languages."""
+    found: dict[Any, list[tuple[str, str]]] = {}
+    for node, text in graph.subject_objects(path):
+        if hasattr(text, "language") and text.strip():
+            found.setdefault(node, []).append(((text.language or "").lower(), text.strip()))
+    return {node: sorted(own) for node, own in found.items()}
+
+
+def _in_language(tagged: list[tuple[str, str]], reading: Reading) -> list[str]:
+    wanted = (reading.language or "en").lower()
+    matching = [text for tag, text in tagged if wanted in (tag, tag.partition("-")[0])]
+    return matching + [text for tag, text in tagged if not tag]
+
+
+def _parse(text: str, syntax: str, base: str) -> Any:
     graph = require("rdflib", "An OWL or SKOS file").Graph()
+    log = logging.getLogger("rdflib.term")  # It has a line for each odd IRI or literal.
+    was_disabled, log.disabled = log.disabled, True
     try:
-        return graph.parse(
-            data=text,
-            format="xml" if is_xml else "turtle",
-            publicID=f"file:///{Path(path).stem.replace(' ', '_')}",
-        )
+        with warnings.catch_warnings(action="ignore"):
+            if syntax != "JSON-LD":
+                return graph.parse(
+                    data=text, format="xml" if "XML" in syntax else "turtle", publicID=base
+                )
+            from rdflib.plugins.parsers.jsonld import to_rdf
+
+            return to_rdf(json.loads(text, object_hook=_without_fetching), graph, base, version=1.1)
     except Exception as error:  # Its parsers raise many kinds, AssertionError among them.
-        raise ValueError(
-            f"{path} is not valid {'RDF/XML' if is_xml else 'Turtle'} "
-            f"({' '.join(str(error).split())[:200]}). Save it as RDF/XML or Turtle."
-        ) from None
+        detail = " ".join(str(error).split())[:300]
+        raise ValueError(f"This is not valid {syntax} ({detail}). Save it as Turtle.") from None
+    finally:
+        log.disabled = was_disabled
 
 
-def _refuse_growing_entities(text: str, path: StrPath) -> None:
-    """Count what the entities expand to, in a pass that builds nothing."""
-    left = min(MAX_ENTITY_GROWTH * len(text) + 1_000_000, MAX_BYTES)
+def _without_fetching(node: dict[str, Any]) -> dict[str, Any]:
+    contexts = (
+        node["@context"] if isinstance(node.get("@context"), list) else [node.get("@context")]
+    )
+    for context in (*contexts, node.get("@import") and str(node["@import"])):
+        if context is not None and not isinstance(context, dict):
+            raise ValueError(f'a context is never fetched: paste in the one at "{context}"')
+    return node
+
+
+def _checked_root(text: str) -> str:
+    """The root's tag, from a pass that builds nothing and counts what the entities expand to."""
+    left, root = min(MAX_ENTITY_GROWTH * len(text) + 1_000_000, MAX_BYTES), ""
 
     def spend(content: str, attributes: dict[str, str] | None = None) -> None:
-        nonlocal left
+        nonlocal left, root
+        root = root or content
         left -= (
-            len(content)
-            + (4 if attributes is not None else 0)
-            + sum(map(len, (attributes or {}).values()))
+            len(content) + sum(map(len, (attributes or {}).values())) + 3 * (attributes is not None)
         )
         if left < 0:
-            raise expat.ExpatError(f"they pass the limit of {MAX_ENTITY_GROWTH} times its size")
+            raise expat.ExpatError(f"entities pass the limit of {MAX_ENTITY_GROWTH} times its size")
 
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -108,4 +160,5 @@ def _refuse_growing_entities(text: str, path: StrPath) -> None:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        raise ValueError(f"{path}: its XML entities cannot be expanded: {error}.") from None
+        raise ValueError(f"This XML cannot be read: {error}.") from None
+    return root.rpartition(":")[2]

@@ -1,114 +1,153 @@
-"""Rows of cells. Where no heading says how to read them, their content must."""
+"""Rows of cells. Where no heading suggests a layout, the cells alone must show one."""
 
 import re
-from itertools import chain, compress
+from collections import Counter
+from dataclasses import replace
+from itertools import chain
 
-from ..._messages import errors_at, quoted
+from ..._messages import option, quoted
 from ...io.grid import Grid
-from .codes import code_parts
-from .edges import are_is_a, edge_parts
-from .headers import trimmed, without_heading
-from .parts import Options, Parts
-from .paths import path_parts
-from .tables import find_table, table_parts
+from ...io.table import Table
+from .codes import are_codes, nested_share
+from .columns import Roles
+from .headers import known_table, split_header
+from .linked import NO_LABEL, is_a
+from .parts import Parts, Reading
+from .tables import are_levels, table_parts
 
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
+MAX_CELLS = 50_000_000
+_NUMBER = re.compile(r"[-+]?(\d*[.,])?\d+")
+_NO_ROLES = Roles.of([])
+
+type Columns = dict[str, list[str]]
 
 
-def grid_parts(grid: Grid, options: Options) -> Parts:
+def grid_parts(grid: Grid, reading: Reading) -> Parts:
     if not grid.rows:
-        raise ValueError(f"{grid.path} has no labels.")
-    if table := find_table(grid, options):
-        if parts := table_parts(table, options):
+        raise ValueError("There are no labels.")
+    if table := known_table(grid, reading):
+        if parts := table_parts(table, reading):
             return parts
-        rows = list(map(trimmed, table.cells.tolist()))
+        header, body = table.header, Grid(grid.path, table.cells.tolist(), table.lines)
+        roles = Roles.of(header)
+        if reading.id or reading.name or (roles.ids and roles.names) or roles.coded_levels:
+            raise no_evidence(table)
     else:
-        rows = without_heading(grid, options)
-    with errors_at(grid.path):
-        if not rows:
-            raise ValueError("There are no labels.")
-        if options.format == "codes":
-            return _code_parts(rows)
-        if max(map(len, rows)) > 2:
-            return _numbered_parts(rows, options) or _layout_parts(_labels_only(rows), options)
-        return _layout_parts(rows, options)
-
-
-def _layout_parts(rows: list[list[str]], options: Options) -> Parts:
-    widths = set(map(len, rows))
-    layout = options.format or _layout(rows, widths)
-    if layout == "edges":
-        return edge_parts(rows, options.parent)
-    if layout == "children":
-        edges = [(row[0], child) for row in rows for child in row[1:] if child]
+        header, body = split_header(grid, reading)
+    rows, width = body.rows, max(map(len, body.rows), default=0)
+    if not rows:
+        raise ValueError("There is a header, but no label.")
+    if reading.format == "children" or (width > 2 and not reading.format and _lists_children(rows)):
+        reading.decide("a parent and its children on each row")
+        edges = [(row[0], child) for row in rows for child in row[1:] if row[0] and child]
         return Parts([label for label in dict.fromkeys(chain(*rows)) if label], edges)
-    if len(widths) == 1 and all(map(all, rows)) and _distinct(rows, 0) > _distinct(rows, -1):
-        rows = [row[::-1] for row in rows]  # The finest level comes first.
-    return path_parts(rows, options.repeats)
+    if len(rows) * width > MAX_CELLS:
+        raise ValueError(f"As a table, it passes the limit of {MAX_CELLS:,} cells.")
+    header = [(header[i:] or [""])[0] or f"column {i}" for i in range(width)]
+    table = Table.below(replace(body, rows=[header, *rows], lines=[0, *body.lines]), ragged=True)
+    columns = {h: own for h, own in zip(header, table.cells.T.tolist(), strict=True) if any(own)}
+    keys = [h for h, own in columns.items() if are_codes(own[:99]) and len(set(own)) == len(own)]
+    roles = Roles.of(header)._replace(ids=keys, levels=[], parents=[], children=[])
+    parts = table_parts(table, reading, roles)  # Codes, paths or depths.
+    if parts := parts or table_parts(table, reading, _content_roles(columns, header, reading)):
+        return parts
+    if len(columns) > 1:
+        raise no_evidence(table)
+    if not reading.format:
+        reading.warn(f"it is read as a flat list. If it has edges, pass {option('format')}.")
+    reading.decide("a flat list")
+    return Parts(list(dict.fromkeys(chain(*columns.values()))), [])
 
 
-def _layout(rows: list[list[str]], widths: set[int]) -> str:
-    if max(widths) == 1 or not all(row[0] for row in rows):
-        return "levels"
-    if max(widths) == 2:
-        return "edges"
-    rows = [list(row) for row in dict.fromkeys(map(tuple, rows))]
-    firsts = {row[0] for row in rows}
-    if len(firsts) < len(rows):
-        return "levels"
-    if any(cell in firsts for row in rows for cell in row[1:] if cell != row[0]):
-        return "children"
-    if len(widths) == 1 and 2 * _distinct(rows, -1) <= len(rows):
-        return "levels"
-    widest = max(rows, key=len)
-    raise ValueError(
-        f"The row {quoted(widest)} may be a parent and its children, or a path. Pass "
-        'format="children" or format="levels", or name the columns with levels=.'
-    )
+def _lists_children(rows: list[list[str]]) -> bool:
+    """Whether each row has its own first cell, and some of those are children on other rows."""
+    distinct = list(dict.fromkeys(map(tuple, rows)))
+    firsts = {row[0] for row in distinct} - {""}
+    children = [cell for row in distinct for cell in row[1:] if cell and cell != row[0]]
+    shared = [cell for cell in children if cell in firsts]
+    # In records, parents and relations repeat, and names stand beside codes.
+    repeat = any(4 * len(set(own)) <= 3 * len(own) for own in (shared, children))
+    are_records = repeat or are_codes(firsts) > are_codes(children)
+    is_ragged = len(set(map(len, rows))) > 2 and are_codes(firsts) == are_codes(children)
+    return len(firsts) == len(distinct) and bool(shared) and (is_ragged or not are_records)
 
 
-def _labels_only(rows: list[list[str]]) -> list[list[str]]:
-    """Without a last column of weights or counts, and without a column of relations."""
-    if len(set(map(len, rows))) > 1:
-        return rows
-    if all(_NUMBER.fullmatch(row[-1]) for row in rows) and not any(
-        _NUMBER.fullmatch(row[0]) for row in rows
+def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Roles:
+    """The roles that the cells show, which may be none."""
+    (first, *_), ids = columns, list[str]()
+    chosen = header[reading.parent : reading.parent + 1] if isinstance(reading.parent, int) else []
+    if len(columns) > 2 and len(set(columns[first]) - {""}) == len(columns[first]) > 1:
+        if roles := _record_roles(columns, chosen):
+            return roles
+        if all(map(str.isdecimal, columns[first])):
+            ids = [first]
+    own = [heading for heading in columns if heading not in ids]
+    numeric = [h for h in own if all(map(_NUMBER.fullmatch, columns[h]))]
+    if len(own) > 2 and own[-1] in numeric and first not in numeric and not ids:
+        own.pop()  # Weights or counts.
+    relations = [h for h in own[1:] if len(own) == 3 and any(map(is_a, set(columns[h])))][:1]
+    own = [heading for heading in own if heading not in relations]
+    cells = [columns[heading] for heading in own]
+    if (
+        len(own) == 2
+        and all(cells[0])
+        and (all(cells[1]) or not ids)
+        and reading.format != "levels"
     ):
-        rows = [row[:-1] for row in rows]
-    for column in (1, 2) if len(rows[0]) == 3 else ():
-        if kept := are_is_a([row[column] for row in rows]):
-            return [row[:column] + row[column + 1 :] for row in compress(rows, kept)]
-    return rows
+        side = own.index(chosen[0]) if {*chosen} & {*own} else _parent_side(cells, reading)
+        if side is None or (reading.parent is not None and own[side] not in chosen):
+            return _NO_ROLES
+        return _NO_ROLES._replace(
+            parents=[own[side]], children=[own[1 - side]], relations=relations
+        )
+    if all(map(all, cells)) and len(set(cells[0])) > len(set(cells[-1])):
+        own, cells = own[::-1], cells[::-1]  # The finest level comes first.
+    has_groups = not all(cells[0]) or len(set(cells[0])) < len(set(zip(*cells, strict=True)))
+    if reading.format == "levels" or (not reading.format and has_groups and are_levels(cells)):
+        return _NO_ROLES._replace(ids=ids, levels=own)
+    return _NO_ROLES
 
 
-def _numbered_parts(rows: list[list[str]], options: Options) -> Parts | None:
-    """Rows that each start with a number of their own: records, edges or levels."""
-    ids, width = [row[0] for row in rows], max(map(len, rows))
-    known = set(ids)
-    if options.format == "children" or not 1 < len(known) == len(ids):
-        return None
-    if not all(map(str.isdecimal, ids)):
-        return None
-    full = [row + [""] * (width - len(row)) for row in rows]
-    links = [c for c in (1, 2) if all(row[c] in known or row[c] in ("", "0", "-1") for row in full)]
-    if len(links) == 1:
-        link, name = links[0], 3 - links[0]
-        edges = [(row[link], row[0]) for row in full if row[link] in known]
-        return Parts(ids, edges, [row[name] or row[0] for row in full])
-    if all(cell.isdecimal() for row in rows for cell in row):
-        return None
-    if width > 3 or not all(map(all, full)) or options.format == "levels":
-        return path_parts([row[1:] for row in rows], options.repeats, ids)
-    parent = options.parent - 1 if isinstance(options.parent, int) else None
-    return edge_parts([row[1:] for row in rows], parent)
+def _record_roles(columns: Columns, chosen: list[str]) -> Roles | None:
+    """If the second or third column refers to the first, it has parents, and the other names."""
+    first, *others = list(columns)[:3]
+    ids = set(columns[first])
+    for link, name in (others, others[::-1]):
+        filled = [cell for cell in columns[link] if cell in ids or cell.casefold() not in NO_LABEL]
+        known = [cell for cell in filled if cell in ids]
+        is_flag = len(set(known)) == 1 and len(columns) > 3
+        is_likely = link in chosen or (5 * len(known) > 4 * len(filled) and not is_flag)
+        if known and is_likely and not ids.issuperset(columns[name]):
+            return _NO_ROLES._replace(ids=[first], parents=[link], names=[name])
+    return None
 
 
-def _code_parts(rows: list[list[str]]) -> Parts:
-    """Of the first two columns, that of the codes is the one with more digits."""
-    columns = [[row[0] for row in rows], [row[:2][-1] for row in rows]]
-    codes, names = sorted(columns, key=lambda cells: -sum(bool(re.search(r"\d", c)) for c in cells))
-    return code_parts(codes, names)
+def _parent_side(cells: list[list[str]], reading: Reading) -> int | None:
+    """The column that gives far fewer roots or the only forest, if most of its labels recur."""
+    edges = [edge for edge in dict.fromkeys(zip(*cells, strict=True)) if edge[1]]
+    counts = [Counter(column) for column in zip(*edges, strict=True)]
+    roots = [len(counts[side].keys() - counts[1 - side].keys()) for side in (0, 1)]
+    sides = [side for side in (0, 1) if 2 * roots[side] <= roots[1 - side]]
+    sides = sides or [side for side in (0, 1) if len(counts[1 - side]) == len(edges)]
+    if len(sides) != 1:
+        return None if any(roots) else 0  # No root means a cycle, which is reported later.
+    parents, children = counts[sides[0]], counts[1 - sides[0]]
+    recurring = sum(n for label, n in parents.items() if n > 1 or label in children)
+    are_names = not are_codes(parents) and nested_share(children) >= 0.5
+    return sides[0] if reading.format or (2 * recurring >= len(edges) and not are_names) else None
 
 
-def _distinct(rows: list[list[str]], column: int) -> int:
-    return len({row[column] for row in rows})
+def no_evidence(table: Table) -> ValueError:
+    """The error that lists the options, the likeliest first."""
+    ways = [
+        f"{option('parent', 0)} or {option('parent', 1)} for the column of parents",
+        f"{option('format', 'children')} if it is a parent and its children",
+        f"{option('format', 'levels')} if it has a cell for each level",
+        f"{option('parent')} or {option('levels')} to name those columns",
+        f"{option('format', 'flat')} if there is no hierarchy",
+    ]
+    del ways[len(table.header) == 2]
+    is_coded = any(nested_share(column) for column in table.cells.T[:9].tolist())
+    ways.insert(0 if is_coded else 2, f"{option('format', 'codes')} if codes extend their parents'")
+    row = quoted(cell[:40] for cell in table.cells[-1] if cell)
+    return ValueError(f"Nothing shows how to read a row such as {row}. Pass {'; '.join(ways)}.")

@@ -2,139 +2,130 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ..._messages import errors_at
-from ...io import StrPath, read_text
+from ...io import read_text
 from ...io.files import content_suffix
-from ...io.grid import SEPARATORS, Grid, commonest_separator, read_workbook, split_cells
+from ...io.grid import SEPARATORS, WORKBOOKS, Grid, commonest_separator, read_workbook, split_cells
 from ...io.spelling import fold
-from .edges import edge_parts
-from .parts import MAX_BYTES, Options, Parts
-from .paths import entry_parts, outline_entries, path_mark, path_parts, split_path
+from .codes import CODE, are_codes
+from .columns import Roles
+from .headers import LIST_HEADING, known_table
+from .parts import MAX_BYTES, Parts, Reading
+from .paths import outline_parts, path_mark, path_parts, split_paths
 from .rows import grid_parts
-from .tables import find_table
 
 _SAMPLED_LINES = 500
-_COMMENT = re.compile(r"^[ \t]*(?:#(?:[ \t#].*)?|```.*)$", re.MULTILINE)
-_OUTLINE = re.compile(r"((?:[\s\u2502\u251c\u2514\u2500]|[-*+\u2022](?=\s)|#+(?=\s))*)(.*)")
-_PATH_ID = re.compile(
-    r"(?:([^\s,;|]*\d[^\s,;|]*)(?:\s[-\u2013\u2014]\s|\s*[\t,;|])|(\S+)\s+:\s)\s*(.+)"
-)
+_COMMENT = re.compile(r"^[ \t]*(?:#(?:[ \t#].*)?|```\w*[ \t]*)$", re.MULTILINE)
+_BULLETS = r"(?:[\s\u2502\u251c\u2514\u2500]|[-*+\u2022](?=\s)|#+(?=\s))*"
+_OUTLINE = re.compile(rf"([| ]*[|`+]-- (?=\w)|{_BULLETS})(.*)")
+_AFTER_ID = r"(?:\s[-\u2013\u2014]\s|\s*[\t,;|])"
+_PATH_ID = re.compile(rf"(?:([^\s\d,;|]*\d[^\s,;|]*){_AFTER_ID}|(\S+)\s+:\s)\s*(.+)")
 _PARENT_AND_COLON = re.compile(r"^([^:,;\t\n]+):[ \t]+(?=\S)", re.MULTILINE)
+_CODE_AND_NAME = re.compile(r'([^\s,;|"]+) +(?:- )?(([^\s,;|]+)[^\t]*)')
+# ICD-10-CM's order file has a row number, a code, a flag, a short name and a long one.
+_ORDER_FILE = re.compile(r"^\d{5} (.{8})[01] .{61}", re.MULTILINE)
 
 
-def read_sheet(path: StrPath, options: Options) -> Parts:
-    return grid_parts(read_workbook(path, options.sheet, limit=MAX_BYTES), options)
-
-
-def read_taxo(path: StrPath, options: Options) -> Parts:
-    """SemEval's format: a number, a child and its parent on each line."""
-    grid = split_cells(_text(path), "\t", path)
-    rows = [list(filter(None, row)) for row in grid.rows]
-    if set(map(len, rows)) != {3} or not rows[0][0].isdecimal():
-        return read_lines(path, options)
-    return edge_parts([row[1:] for row in rows], 1)
-
-
-def read_lines(path: StrPath, options: Options) -> Parts:
-    """Try the layouts from the one with the surest sign, a header, to the one with the least."""
-    text = _text(path)
-    lines = list(filter(str.strip, text.split("\n")))
-    if not lines:
-        raise ValueError(f"{path} has no labels.")
-    sample = lines[:: len(lines) // _SAMPLED_LINES + 1]
-    separator, share = commonest_separator(text, SEPARATORS)
-    is_delimited = share >= 0.5 or content_suffix(path) in (".csv", ".tsv")
-    grid = split_cells(text, separator, path) if is_delimited else None
-    if grid and options.format != "indented" and find_table(grid, options):
-        return grid_parts(grid, options)
-
-    mark = path_mark(sample, slashes=options.format == "paths" or share < 0.5)
-    if mark and options.format in (None, "paths"):
-        if grid and not any(any(row[1:]) for row in grid.rows):  # One column, perhaps quoted.
-            lines = [row[0] for row in grid.rows]
-        return _path_lines(lines, mark, path, options)
-    if options.format == "indented" or (options.format is None and _is_outline(sample, share)):
-        with errors_at(path):
-            return entry_parts(outline_entries(_outline_rows(lines)), options.repeats)
-    if 2 * len(set(_PARENT_AND_COLON.findall("\n".join(sample)))) > len(sample):
-        listed = split_cells(_PARENT_AND_COLON.sub(r"\1,", text), ",", path)
-        return grid_parts(listed, replace(options, format="children", header=False))
-    grid = grid or _words(text, sample, path, options)
-    is_list = options.header is None and _is_heading(lines[0])
-    return grid_parts(grid.after(is_list), options)
-
-
-def _text(path: StrPath) -> str:
+def read_lines(reading: Reading) -> Parts:
+    """Look for each layout's sign, from the surest, which is a header, to the weakest."""
+    path, layout, suffix = reading.path, reading.format, content_suffix(reading.path)
+    if suffix in WORKBOOKS:
+        return grid_parts(read_workbook(path, reading.sheet, limit=MAX_BYTES), reading)
     text = read_text(path, limit=MAX_BYTES)
     if "\0" in text:
-        raise ValueError(f"{path} is not text. Save it as UTF-8, or as an .xlsx workbook.")
-    if content_suffix(path) == ".md":  # There "#" starts a heading.
-        return text
-    return _COMMENT.sub("", text) if "#" in text or "```" in text else text
+        raise ValueError("This is not text. Save it as UTF-8, or as an .xlsx workbook.")
+    if suffix != ".md" and ("#" in text or "```" in text):  # In Markdown "#" starts a heading.
+        text = _COMMENT.sub("", text)
+    if _ORDER_FILE.match(text):
+        text = _ORDER_FILE.sub(r"\1", text)
+    if not (lines := list(filter(str.strip, text.split("\n")))):
+        raise ValueError("There are no labels.")
+    sample = lines[:: len(lines) // _SAMPLED_LINES + 1]
+    separator, share = commonest_separator(text, SEPARATORS)
+    # Where rows are short, names may hold another mark more often than the separator occurs.
+    headed = [mark for mark in SEPARATORS if len(Roles.of(lines[0].split(mark, 99)).headings) > 1]
+    if len(marks := ["\t"] if suffix == ".tsv" and "\t" in text else headed) == 1:
+        [separator] = marks
+    is_delimited = share >= 0.5 or suffix in (".csv", ".tsv")
+    grid = split_cells(text, separator, path) if is_delimited else Grid(path, [], [])
+    if suffix == ".taxo" and all(re.match(r"\d+\t+[^\t]+\t+\S", line) for line in sample):
+        reading.parent, reading.header = 2, False  # SemEval's number, child and parent.
+        return grid_parts(Grid.of(path, [[*filter(None, row)] for row in grid.rows]), reading)
+    if is_delimited and layout != "indented" and known_table(grid, reading):
+        return grid_parts(grid, reading)
+
+    if layout in (None, "paths") and (
+        mark := path_mark(sample, slashes=bool(layout) or share < 0.5)
+    ):
+        # Paths may hold commas, but tabs or a last cell of numbers make a table.
+        if share >= 0.9 and (
+            separator == "\t" or all(CODE.fullmatch(r[-1]) for r in grid.rows[1:])
+        ):
+            return grid_parts(grid, reading)
+        is_column = grid.rows and not any(any(row[1:]) for row in grid.rows)  # It may be quoted.
+        return path_lines([row[0] for row in grid.rows] if is_column else lines, mark, reading)
+    if layout == "indented" or (layout is None and _is_outline(sample, share)):
+        reading.decide("an indented outline")
+        return outline_parts(_outline_rows(lines), reading.repeats)
+    parents = set(_PARENT_AND_COLON.findall("\n".join(sample)))
+    if layout in (None, "children") and 2 * len(parents) > len(sample):
+        reading.format, reading.header = "children", False
+        grid = split_cells(_PARENT_AND_COLON.sub(r"\1,", text), ",", path)
+    elif layout in (None, "codes") and _are_codes_and_names(sample):
+        rows = (line.split(None, 1) for line in text.split("\n"))
+        grid = Grid.of(path, ([cell.removeprefix("- ") for cell in row] for row in rows))
+    elif not is_delimited:
+        splits = _splits(sample, layout)
+        grid = Grid.of(path, [line.split(None, splits) for line in text.split("\n")])
+    return grid_parts(grid, reading)
+
+
+def _are_codes_and_names(sample: list[str]) -> bool:
+    matches = [match for line in sample if (match := _CODE_AND_NAME.fullmatch(line.strip()))]
+    codes, words = {match[1] for match in matches}, [match[3] for match in matches]
+    return len(codes) > 0.9 * len(sample) and are_codes(codes) and not are_codes(words)
 
 
 def _is_outline(sample: list[str], separator_share: float) -> bool:
     """Lines of a table may have stray spaces too, but nearly all of them have its separator."""
-    starts = {_OUTLINE.match(line)[1] for line in sample}  # type: ignore[index]
+    starts = {match[1] for match in map(_OUTLINE.match, sample) if match}
     has_cells = separator_share >= 0.9 or any("\t" in line.strip() for line in sample)
     return bool("".join(starts).strip()) or (len(starts) > 1 and not has_cells)
 
 
-def _outline_rows(lines: list[str]) -> Iterator[tuple[int, str, None]]:
-    for line in lines:
-        start, name = _OUTLINE.match(line).groups()  # type: ignore[union-attr]
+def _outline_rows(lines: list[str]) -> Iterator[tuple[int, str, str, str]]:
+    for start, name in (match.groups() for match in map(_OUTLINE.match, lines) if match):
         # Markdown's headings stand above all that is indented.
         indent = start.count("#") - 7 if "#" in start else len(start.expandtabs(4))
         if name := name.strip():
-            yield indent, name.removesuffix(":") or name, None
+            yield indent, name.removesuffix(":") or name, "", ""
 
 
-def _path_lines(lines: list[str], mark: str, path: StrPath, options: Options) -> Parts:
-    lines = list(dict.fromkeys(map(str.strip, lines)))
+def path_lines(lines: list[str], mark: str, reading: Reading) -> Parts:
+    lines, ids = list(dict.fromkeys(map(str.strip, lines))), None
     matches = [_PATH_ID.fullmatch(line) for line in lines]
-    numbered = [match for match in matches if match]
-    ids = None
+    numbered = {match[1] or match[2]: match[3].strip('"') for match in matches if match}
     # Above numbered paths, a first line without a number is a title.
-    if all(matches[1:]) and len({match[1] or match[2] for match in numbered}) == len(numbered) > 1:
-        ids = [match[1] or match[2] for match in numbered]
-        lines = [match[3].strip('"') for match in numbered]
-    elif options.header or (options.header is None and _is_heading(lines[0])):
+    if all(matches[1:]) and len(numbered) == sum(map(bool, matches)) > 1:
+        reading.leave_out([] if matches[0] else lines[:1], "a title")
+        ids, lines = list(numbered), list(numbered.values())
+    elif reading.header or (reading.header is None and LIST_HEADING.fullmatch(fold(lines[0]))):
         lines = lines[1:]
-    paths = [split_path(line, mark) for line in lines]
+    reading.decide(f'paths with "{mark.strip()}"{", each after its id" if ids else ""}')
+    paths = split_paths(lines, mark, reading)
     # "a > b" and "b > c" are edges, not paths from a root.
-    are_edges = set(map(len, paths)) == {2} and not {a for a, _ in paths}.isdisjoint(
-        b for a, b in paths if a != b
-    )
-    with errors_at(path):
-        return path_parts(paths, options.repeats or ("same" if are_edges else None), ids)
+    ends = {path[-1] for path in paths if len(set(path)) > 1}
+    are_edges = all(len(path) == 2 for path in paths) and any(path[0] in ends for path in paths)
+    return path_parts(paths, reading.repeats or ("same" if are_edges else None), ids)
 
 
-def _is_heading(line: str) -> bool:
-    return fold(line) in (
-        "path",
-        "paths",
-        "name",
-        "names",
-        "label",
-        "labels",
-        "category",
-        "categories",
-    )
-
-
-def _words(text: str, sample: list[str], path: StrPath, options: Options) -> Grid:
-    """Split at spaces if they part labels, rather than the words of one name."""
+def _splits(sample: list[str], layout: str | None) -> int:
+    """How often to split a line at spaces, which may part labels or the words of one name."""
+    if layout in ("codes", "flat"):
+        return int(layout == "codes")
     words = [line.split() for line in sample]
     firsts = {row[0] for row in words}
-    parts_labels = (
-        options.format in ("edges", "children", "codes")
-        or all(len(row) == 2 for row in words[1:])
-        or (
-            len(firsts) == len(words)
-            and sum(w in firsts for row in words for w in row[1:]) >= len(words) / 3
-        )
-    )
-    splits = 0 if not parts_labels else 1 if options.format == "codes" else -1
-    return Grid.of(path, [line.split(None, splits) for line in text.split("\n")])
+    recurring = sum(word in firsts for row in words for word in row[1:])
+    are_children = len(firsts) == len(words) and 3 * recurring >= len(words)
+    are_pairs = all(len(row) == 2 for row in words[1:])
+    return -1 if layout in ("edges", "children") or are_pairs or are_children else 0

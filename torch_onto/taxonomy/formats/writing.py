@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from itertools import compress
 
 import yaml
 
 from ...io.grid import csv_text
-from .parts import Parts
+from .parts import Parts, description
 from .stored import stored_document
 
 
@@ -19,13 +20,14 @@ def _yaml(parts: Parts) -> str:
 
 
 def _table(parts: Parts, separator: str) -> str:
-    """A row for each label and parent. The last column is there only if it says "any"."""
-    rows = [["id", "name", "parent", "multi_parent"]] + [
-        [label["id"], label["name"], parent, parts.multi_parent]
-        for label in stored_document(parts)["labels"]
-        for parent in label["parents"] or [""]
+    """A row for each label and parent. The last two columns are there only if they are needed."""
+    rows = [["id", "name", "parent", "multi_parent", "description"]] + [
+        [x["id"], x["name"], parent, parts.multi_parent, description([x.get("description", "")])]
+        for x in stored_document(parts)["labels"]
+        for parent in x["parents"] or [""]
     ]
-    return csv_text((row[: 3 + (parts.multi_parent == "any")] for row in rows), separator)
+    kept = [True, True, True, parts.multi_parent == "any", any(parts.descriptions or ())]
+    return csv_text((compress(row, kept) for row in rows), separator)
 
 
 def _paths(parts: Parts) -> str:
