@@ -7,7 +7,7 @@ from typing import Any
 
 from .parts import Parts, Reading, Repeats
 
-PATH_MARKS = ("->", "=>", ">>", ">", "\u2192", "\u203a", "::", "--")
+PATH_MARKS = ("->", "=>", ">>", ">", "\u2192", "\u203a", "::", "---", "--")
 MAX_LABEL_LENGTH = 10_000
 
 
@@ -97,8 +97,8 @@ def path_mark(texts: Sequence[str], *, slashes: bool = False, least: float = 0) 
         for spelled in (f" {mark} ", mark):
             paths = [text for text in texts if spelled in text]
             starts = {name for text in paths for name in split_path(text, spelled)[:1]}
-            # These two marks are common inside names, so their paths must share a start.
-            is_sure = mark not in ("/", "--") or len(starts) < len(paths)
+            # These marks are common inside names, so their paths must share a start.
+            is_sure = mark not in ("/", "--", "---") or len(starts) < len(paths)
             if not any(character.isalnum() for name in starts for character in name):
                 continue
             if 2 * len(paths) > len(texts) and is_sure:

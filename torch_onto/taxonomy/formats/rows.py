@@ -30,7 +30,12 @@ def grid_parts(grid: Grid, reading: Reading) -> Parts:
             return parts
         header, body = table.header, Grid(grid.path, table.cells.tolist(), table.lines)
         roles = Roles.of(header)
-        if reading.id or reading.name or (roles.ids and roles.names) or roles.coded_levels:
+        if (
+            reading.id
+            or reading.name
+            or roles.coded_levels
+            or (roles.names and roles.ids + roles.depths)
+        ):
             raise no_evidence(table)
     else:
         header, body = split_header(grid, reading)
@@ -103,7 +108,8 @@ def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Rol
     if all(map(all, cells)) and len(set(cells[0])) > len(set(cells[-1])):
         own, cells = own[::-1], cells[::-1]  # The finest level comes first.
     has_groups = not all(cells[0]) or len(set(cells[0])) < len(set(zip(*cells, strict=True)))
-    if reading.format == "levels" or (not reading.format and has_groups and are_levels(cells)):
+    is_shown = has_groups and are_levels(cells) and nested_share(cells[-1]) < 0.5
+    if reading.format == "levels" or (is_shown and not reading.format):
         return _NO_ROLES._replace(ids=ids, levels=own)
     return _NO_ROLES
 
