@@ -25,7 +25,7 @@ from torch_onto import Classifier, GCNLabelHead, LabelGraph, OntologyHead, label
 from torch_onto.audio import AudioClips, LogMel, SpectrogramAugment, extract_features
 from torch_onto.datasets import Dcase2019Task5, write_soundscapes
 from torch_onto.metrics import average_precision, dcase_auprc
-from torch_onto.nn import Cnn9Lstm, LightCnn, linear_head, paper_head
+from torch_onto.nn import Cnn9Lstm, LevelTransfers, LightCnn, PerLevel, linear_head, paper_head
 from torch_onto.train import Recipe, Results, fit, holdout, predict, results_folder
 from torch_onto.train.options import experiment_parser, recipe_from
 
@@ -60,13 +60,20 @@ VARIANTS = {
 
 def build_model(variant: Variant, taxonomy, y, x, paper: bool) -> Classifier:
     backbone = Cnn9Lstm() if paper else LightCnn()
+    module, width = variant.head or (paper_head if paper else GCNLabelHead), backbone.out_channels
+    graphs = variant.graph(taxonomy, y)
+    if isinstance(graphs, LabelGraph):
+        scorer = module(width, graphs, x)
+    else:
+        levels = zip(graphs, taxonomy.levels, strict=True)
+        parts = [module(width, graph, None if x is None else x[level]) for graph, level in levels]
+        scorer = PerLevel(taxonomy, parts)
     head = OntologyHead(
-        backbone.out_channels,
+        width,
         taxonomy,
-        graph=variant.graph(taxonomy, y),
-        x=x,
-        head=variant.head or (paper_head if paper else GCNLabelHead),
-        transfer=variant.transfer,
+        head=scorer,
+        transfer=LevelTransfers(taxonomy) if variant.transfer else False,
+        pooling=0,
         level_weights=[1, 3] if paper else None,
     )
     return Classifier(backbone if paper else nn.Sequential(SpectrogramAugment(), backbone), head)

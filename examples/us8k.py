@@ -65,8 +65,10 @@ def build_model(variant: Variant, taxonomy, y, x, paper: bool) -> Classifier:
         cnn = LightCnn()
         backbone = nn.Sequential(SpectrogramAugment(crop=CROP), cnn)
         graph, module, options = LabelGraph.from_taxonomy, GCNLabelHead, {"multi_label": False}
-    options |= {"graph": (variant.graph or graph)(taxonomy, y), "head": variant.head or module}
-    head = OntologyHead(cnn.out_channels, taxonomy, x=x, transfer=variant.transfer, **options)
+    scorer = (variant.head or module)(cnn.out_channels, (variant.graph or graph)(taxonomy, y), x)
+    head = OntologyHead(
+        cnn.out_channels, taxonomy, head=scorer, transfer=variant.transfer, pooling=0, **options
+    )
     return Classifier(backbone, head)
 
 

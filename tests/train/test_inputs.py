@@ -93,6 +93,14 @@ def test_several_inputs_reach_the_backbone(item):
     assert_close(predict(trained(lambda: Joined(5, 8), data)[0], data), predict(expected, X))
 
 
+def test_a_head_counts_the_training_labels_once_and_takes_class_indices():
+    indices = torch.tensor(TAXONOMY.indices(["dog", "cat", "car"] * 20))
+    for y in (Y, indices):
+        model, _ = trained(lambda: GCN(5, 8, 1), Data(X, EDGES, y=y, **MASKS))
+        assert model.head.pooling.counts.tolist() == Y[:21].sum(0).tolist()
+        assert ((predict(model, Data(X, EDGES)) > 0.5) == Y).float().mean() > 0.9
+
+
 def test_a_frame_of_targets_is_aligned_by_name():
     frame = pd.DataFrame(Y.numpy(), columns=TAXONOMY.labels).iloc[:, ::-1]
     found, expected = (trained(lambda: nn.Linear(5, 8), Rows(X, y))[0] for y in (frame, Y))

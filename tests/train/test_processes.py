@@ -27,7 +27,11 @@ def outcomes(process=0, count=1):
     for name, options, update in [
         ("default", {}, "joint"),
         ("single", {"multi_label": False}, "joint"),
-        ("paper", {"graph": graph, "head": GCNLabelHead, "level_weights": [1, 3]}, "two-step"),
+        (
+            "paper",
+            {"graph": graph, "head": GCNLabelHead, "level_weights": [1, 3], "transfer": True},
+            "two-step",
+        ),
     ]:
         torch.manual_seed(0)
         model = Classifier(nn.Linear(3, 6), OntologyHead(6, TAXONOMY, **options))

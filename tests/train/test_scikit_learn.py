@@ -74,8 +74,10 @@ def test_paths_and_levels_give_the_taxonomy_and_come_back_as_they_went(blobs, tm
             assert pd.DataFrame(model.predict(x), x.index).equals(pd.DataFrame(y, x.index))
             assert model.predict_proba(x).shape == (80, len(model.classes_))
             assert model.score(x, y) > 0.99
-    lists = [list(filter(None, row)) for row in rows]
-    assert OntologyClassifier(**QUICK).fit(x, lists).taxonomy_ == expected
+    lists = [["animal", "dog"], ["animal", "cat"], ["vehicle", "car"], ["vehicle", "bus"]] * 20
+    assert set(OntologyClassifier(**QUICK).fit(x, lists).taxonomy_.edges) == set(blobs[2].edges)
+    with pytest.raises(ValueError, match="from coarse to fine"):
+        OntologyClassifier().fit(x, pd.DataFrame(lists).iloc[:, ::-1])
     with pytest.raises(ValueError, match='"dog" is not below "vehicle"'):
         OntologyClassifier(expected).fit(x, ["vehicle > dog"] * 80)
 
@@ -108,7 +110,7 @@ def test_minus_and_plus_one_are_refused(blobs):
     x, labels, tax = blobs
     y = 2 * tax.encode(labels).numpy() - 1
     for form in (y, pd.DataFrame(y, columns=tax.labels).iloc[:, 1:]):
-        with pytest.raises(ValueError, match="y > 0"):
+        with pytest.raises(ValueError, match=r"only -1 and \+1"):
             OntologyClassifier(tax, **QUICK).fit(x, form)
 
 

@@ -19,7 +19,9 @@ RECIPE = Recipe(epochs=30, lr=0.05, precision="float32")
 
 def build():
     small = partial(GCNLabelHead, hidden_channels=3, x_channels=2)
-    return Classifier(nn.Linear(2, 3), OntologyHead(3, TAXONOMY, head=small))
+    return Classifier(
+        nn.Linear(2, 3), OntologyHead(3, TAXONOMY, head=small, transfer=True, pooling=0)
+    )
 
 
 def test_version_1_predicts_as_it_did():

@@ -9,7 +9,7 @@ from ..io import StrPath
 from ..io.stored import StoredFormat
 from ..storage.weights import write_weights
 
-FORMAT = StoredFormat("checkpoint", version=1)
+FORMAT = StoredFormat("checkpoint", version=2)
 type Weights = dict[str, Tensor]
 
 

@@ -1,7 +1,7 @@
 """Does the taxonomy help on this data? The head against three controls."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._devices import Device
 from ..metrics import average_precision
 from ..taxonomy import Taxonomy
 from .batches import as_matrix, subset
+from .estimator.reading import read_targets
 from .inference import own_logits
 from .leaks import unusable_columns
 from .randomness import own_randomness
@@ -52,7 +53,7 @@ def compare(
 
     Args:
         features: A matrix, as for :class:`OntologyClassifier`. With ``backbone``, its inputs.
-        y: A matrix of targets, or each sample's labels.
+        y: The labels, in any form that :class:`OntologyClassifier` takes.
         taxonomy: The labels.
         test: The rows to score on. Their copies are not trained on. By default each seed draws its
             own quarter, so that the intervals cover the luck of the split and of training.
@@ -83,77 +84,75 @@ def compare(
     headings = getattr(features, "columns", None)
     features = as_matrix(features) if backbone is None else features
     count = features.shape[0] if hasattr(features, "shape") else len(features)
-    targets, rows = checked_targets(taxonomy, y, count, groups), np.arange(count)
-    groups, results, shape = group_rows(features, targets, groups), Results(), None
+    taxonomy, marks, _, is_labelled = read_targets(y, taxonomy)
+    targets, rows = checked_targets(taxonomy, marks, count, groups), np.flatnonzero(is_labelled)
+    groups, results, shape = group_rows(features, targets, groups), Results(), ""
     ignored = unusable_columns(features, targets, headings) if ignore_leaks and not backbone else []
-    trainer = TabularTrainer(
-        features, targets, rows, taxonomy, {}, epochs, device=device, ignored=ignored
-    )
     linear = {"sharing": Taxonomy(taxonomy.labels)}
+    trainer = TabularTrainer(
+        features, targets, rows, taxonomy, linear, epochs, device=device, ignored=ignored
+    )
     if test is not None:
-        copies = find_copies(features, targets)
-        given = rows[~np.isin(copies, copies[test])], rows[test]
-
-    def logits(options: dict[str, Any]) -> list[Tensor]:
-        """Train a head on this seed's split, and give its held-out and test logits."""
-        if backbone is None:
-            model = replace(trainer, rows=kept, options=options, seed=seed).train(
-                str(shape), members
-            )
-        else:
-            torch.manual_seed(seed)
-            last = replace(recipe or Recipe(), seed=seed, validate_after=1)
-            model = fit_backbone(
-                backbone(),
-                features,
-                targets,
-                (kept, held),
-                taxonomy,
-                options,
-                last,
-                progress=False,
-                device=device,
-            )
-        return [
-            own_logits(model, subset(features, None, own), device=device) for own in (held, tested)
-        ]
-
+        copies, tested = find_copies(features, targets), np.arange(count)[test]
+        rows = rows[~np.isin(copies[rows], copies[tested])]
     with own_randomness():
         for seed in tqdm(numbers, "seeds", disable=not progress):
-            train, tested = (
-                given
-                if test is not None
-                else split_rows(targets, rows, groups, seed=seed, share=_TEST_SHARE)
-            )
+            train = rows
+            if test is None:
+                train, tested = split_rows(targets, rows, groups, seed=seed, share=_TEST_SHARE)
             if share < 1:
                 train = split_rows(targets, train, groups, seed=seed, share=share)[1]
             # The body that suits the linear head. Another seed's choice has seen these test rows.
-            if backbone is None and (shape is None or test is None):
-                shape, _ = replace(trainer, rows=train, options=linear, seed=seed).choose(
-                    groups, pooling=0
-                )
+            if backbone is None and not (shape and test is not None):
+                shape, _ = replace(trainer, rows=train, seed=seed).choose(groups, pooling=0)
             kept, held = split_rows(targets, train, groups, seed=seed)
-            for name, scores in _variants(
-                logits, taxonomy, targets[kept], targets[held], seed
-            ).items():
+            own = replace(trainer, rows=kept, seed=seed)
+            trial = _Trial(own, held, tested, shape, members, backbone, recipe or Recipe())
+            for name, scores in trial.probabilities().items():
                 results.add(name, _figures(scores, targets[tested], targets[kept]))
     return Comparison(results, 0 if test is not None else _TEST_SHARE / (1 - _TEST_SHARE))
 
 
-def _variants(
-    logits: Callable[[Any], list[Tensor]], taxonomy: Taxonomy, y: Any, held_out: Any, seed: int
-) -> dict[str, Tensor]:
-    """Each variant's probabilities for the test rows."""
-    flat, shuffled = Taxonomy(taxonomy.labels), _shuffled(taxonomy, seed)
-    linear, options = logits({"sharing": flat}), head_options(taxonomy, y)
-    variants = {LINEAR: linear[1].sigmoid()}
-    for name, sharing in {NO_EDGES: flat, SHUFFLED: shuffled, REAL: None}.items():
-        own = options | {"sharing": sharing}
-        # A multi-label head trains exactly as a linear one does. The edges act afterwards.
-        held, tested = linear if options["multi_label"] else logits(own)
-        pooling, _ = best_pooling(held, held_out, taxonomy, y=y, **own)
-        [variants[name]] = pooled_probabilities(tested, taxonomy, [pooling], y=y, **own)
-    return variants
+@dataclass(frozen=True)
+class _Trial:
+    """One seed's split. ``data`` has the inputs, the targets and the rows to train on."""
+
+    data: TabularTrainer
+    held: np.ndarray
+    tested: np.ndarray
+    shape: str
+    members: int
+    backbone: Callable[[], nn.Module] | None
+    recipe: Recipe
+
+    def probabilities(self) -> dict[str, Tensor]:
+        """Each variant's probabilities for the test rows."""
+        taxonomy, targets = self.data.taxonomy, self.data.targets
+        flat, shuffled = Taxonomy(taxonomy.labels), _shuffled(taxonomy, self.data.seed)
+        y, linear = targets[self.data.rows], self._logits({"sharing": flat})
+        variants, options = {LINEAR: linear[1].sigmoid()}, head_options(taxonomy, y)
+        for name, sharing in {NO_EDGES: flat, SHUFFLED: shuffled, REAL: None}.items():
+            own = options | {"sharing": sharing}
+            # A multi-label head trains exactly as a linear one does. The edges act afterwards.
+            held, tested = linear if options["multi_label"] else self._logits(own)
+            pooling, _ = best_pooling(held, targets[self.held], taxonomy, y=y, **own)
+            [variants[name]] = pooled_probabilities(tested, taxonomy, [pooling], y=y, **own)
+        return variants
+
+    def _logits(self, options: dict[str, Any]) -> list[Tensor]:
+        """Train a head with these options, and give its held-out and test logits."""
+        data = replace(self.data, options=options)
+        if self.backbone is None:
+            model = data.train(self.shape, self.members)
+        else:
+            torch.manual_seed(data.seed)
+            recipe = replace(self.recipe, seed=data.seed, validate_after=1)  # The last epoch's.
+            split = data.features, data.targets, (data.rows, self.held), data.taxonomy
+            model = fit_backbone(
+                self.backbone(), *split, options, recipe, progress=False, device=data.device
+            )
+        parts = (subset(data.features, None, rows) for rows in (self.held, self.tested))
+        return [own_logits(model, part, device=data.device) for part in parts]
 
 
 def _figures(probabilities: Tensor, y: Any, trained_on: Any) -> dict[str, float]:

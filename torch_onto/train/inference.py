@@ -59,8 +59,8 @@ def embed(
 
 
 def own_logits(model: Any, data: Any, *, device: Device = None) -> Tensor:
-    """The logits of a default ``OntologyHead`` before shrinkage, on the CPU."""
-    scorer = model.head.heads[0]
+    """The logits of an ``OntologyHead``'s scorer, before shrinkage, on the CPU."""
+    scorer = model.head.scorer
     return over_batches(model, data, lambda b: [scorer(b.logits(model.backbone))], None, device)[0]
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 from tqdm.auto import tqdm
 
+from .._arrays import to_csr
 from .._devices import Device, choose_device
 from .._messages import option
 from ..io import StrPath
-from ..nn import Classifier
+from ..nn import Classifier, OntologyHead
 from .batches import Batcher
 from .graphs import is_graph, labelled_store
 from .recipe import Recipe
@@ -72,9 +73,11 @@ def fit(
         raise FileExistsError(f"{checkpoint} exists. Resume it, delete it or choose another place.")
 
     run = Run(model, train, recipe or Recipe(), choose_device(device, model))
-    _check_negatives(run.batcher)
+    if getattr(model.head, "multi_label", True):
+        _check_negatives(run.batcher)
     if checkpoint is not None and exists:
         run.resume(checkpoint)
+    _count_labels(model.head, run.batcher)
     first = run.batcher.read([0])[0]
     if validation is None and is_graph(first) and "val_mask" in labelled_store(first):
         validation = train
@@ -101,6 +104,18 @@ def fit(
         model.load_state_dict(run.best)
     model.eval()
     return history
+
+
+def _count_labels(head: Any, batcher: Batcher) -> None:
+    if isinstance(head, OntologyHead) and head.pooling.strength and not head.pooling.counts.all():
+        width = len(head.taxonomy)
+        # Class indices have one integer for each sample, where a matrix has a row.
+        parts = [
+            y if y.ndim == 1 else to_csr(y.reshape(-1, width) > 0.5) for y in batcher.targets()
+        ]
+        head.set_counts(
+            sp.vstack(parts) if parts[0].ndim == 2 else np.concatenate(parts), keep=True
+        )
 
 
 def _check_negatives(batcher: Batcher) -> None:

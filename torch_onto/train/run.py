@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from .._messages import quoted
 from ..io import StrPath
 from ..nn import Classifier
+from ..nn.former_keys import current_names
 from .batches import Batch, Batcher
 from .checkpoint import Checkpoint, Weights, restore, snapshot
 from .inference import over_batches
@@ -136,7 +137,8 @@ class Run:
                 )
         restore(self.model, stored.model, path)
         self.best, self.history = stored.best, History(**stored.history)
-        by_name = stored.optimizer
+        renamed = current_names(self.model)  # Version 1 has other names for the head's parameters.
+        by_name = {renamed.get(name, name): own for name, own in stored.optimizer.items()}
         index_of = {name: index for index, name in enumerate(self._trained_names())}
         if frozen := sorted(by_name.keys() - index_of.keys()):
             raise ValueError(f"{path} was training {quoted(frozen)}, which this model keeps fixed.")

@@ -125,11 +125,11 @@ class TabularTrainer:
         """
         epochs = self._epochs(shape)
         trained: list[Any] = [self._member(shape, 1 + index, epochs) for index in range(members)]
-        linears = [member.head.heads[0] for member in trained]
+        linears = [member.head.scorer for member in trained]
         head = self._head(members * SHAPES[shape].width, pooling)
         weight = torch.cat([part.own.weight for part in linears], 1) / members
         bias = torch.stack([part.bias for part in linears]).mean(0)
-        head.heads[0].load_state_dict({"own.weight": weight, "bias": bias})
+        head.scorer.load_state_dict({"own.weight": weight, "bias": bias})
         bodies = SideBySide([member.backbone[1] for member in trained])
         return Classifier(nn.Sequential(self._standardize, bodies), head).eval()
 
@@ -177,7 +177,7 @@ class TabularTrainer:
         shape, seed = SHAPES[name], np.random.SeedSequence([self.seed, number]).generate_state(1)[0]
         torch.manual_seed(seed)
         head = self._head(shape.width, None)
-        head.heads[0].own.weight.detach().mul_(_HEAD_START)
+        head.scorer.own.weight.detach().mul_(_HEAD_START)
         features, first = self._inputs
         model = Classifier(nn.Sequential(first, shape.build(features.shape[1])), head)
         recipe = Recipe(

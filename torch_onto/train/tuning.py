@@ -17,8 +17,9 @@ from .inference import own_logits
 from .loop import fit
 from .recipe import Recipe
 
-POOLINGS = (DEFAULT_POOLING, 0.0, 1.0, 4.0)
-"""In order of preference, where held-out data cannot tell them apart."""
+POOLINGS = (DEFAULT_POOLING, 1e-9, 1.0, 4.0)
+"""In order of preference, where held-out data cannot tell them apart. At 1e-9, only the labels
+without examples shrink."""
 
 
 def head_options(
@@ -42,10 +43,9 @@ def pooled_probabilities(
 ) -> list[Tensor]:
     """For each strength, what a head with these options makes of its labels' own logits."""
     head = OntologyHead(1, taxonomy, transfer=False, **options).eval()
-    assert head.pooling is not None
     results = []
     for head.pooling.strength in poolings:
-        results.append(head.probabilities(head.likelihood.pooled(logits, head.pooling)))
+        results.append(head.probabilities(head.pooled(logits)))
     return results
 
 

@@ -20,7 +20,8 @@ from ..randomness import own_randomness
 from ..related import group_rows
 from ..tabular import TabularTrainer
 from ..tuning import checked_targets, head_options
-from .targets import TargetForm, read_targets
+from .reading import read_again, read_targets
+from .targets import TargetForm
 
 
 class OntologyClassifier(ClassifierMixin, BaseEstimator):
@@ -95,12 +96,11 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         features = self._features(X, reset=True)
         taxonomy, marks, form, is_labelled = read_targets(y, self.taxonomy)
         targets = checked_targets(taxonomy, marks, features.shape[0], groups)
-        weights = _checked_weights(sample_weight, features.shape[0])
-        rows = np.arange(features.shape[0]) if weights is None else np.flatnonzero(weights)
-        rows = rows if is_labelled is None else rows[is_labelled[rows]]
+        weights = _checked_weights(sample_weight, len(is_labelled))
+        rows = np.flatnonzero(is_labelled if weights is None else is_labelled * weights)
         with own_randomness():
             self.model_: Any = self._train(features, targets, rows, taxonomy, groups, weights)
-        self.form_, self.one_label_ = form, form.kind != "matrix"
+        self.form_ = form
         return self
 
     @property
@@ -178,8 +178,11 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
             A score from 0 to 1, where higher is better.
         """
         probabilities, taxonomy = self.predict_label_proba(X), self.taxonomy_
-        targets = taxonomy.complete(self._form().marks(y, taxonomy))
+        _, marks, _, is_labelled = read_again(y, taxonomy, self._form())
+        targets = checked_targets(taxonomy, marks, len(probabilities), None)
         weights = _checked_weights(sample_weight, len(probabilities))
+        if not is_labelled.all():
+            weights = is_labelled * (1.0 if weights is None else weights)
         return average_precision(probabilities, targets, sample_weight=weights).micro
 
     def update(self, taxonomy: Taxonomy, x: Features | None = None) -> Difference:
