@@ -42,6 +42,7 @@ def test_it_learns(update, precision):
 def test_two_steps_equal_the_papers_procedure_written_out():
     model, data = Classifier(nn.Linear(5, 6), OntologyHead(6, TAXONOMY)), samples(8)
     reference, (x, y) = copy.deepcopy(model), map(torch.stack, zip(*data, strict=True))
+    reference.head.set_counts(y)
     optimizer = torch.optim.SGD(reference.parameters(), 0.5)
     for level in [1, 0] * 3:
         optimizer.zero_grad()

@@ -137,7 +137,7 @@ class Batcher:
         self.data, self._mask, self._backbone = as_data_set(data), mask, model.backbone
         self._device, self._dtype = device_of(model), input_dtype(model)
         if getattr(data, "frame", None) is not None and hasattr(model.head, "taxonomy"):
-            y = model.head.taxonomy.complete(data.frame)  # type: ignore[union-attr,operator]
+            y = model.head.taxonomy.align(data.frame)  # type: ignore[union-attr,operator]
             self.data = Rows(data.features, y, data.rows, sample_weight=data.sample_weight)
 
     def in_order(self, batch_size: int | None = None) -> list[range]:
@@ -152,9 +152,7 @@ class Batcher:
             count = len(self.read(own)[1]) if own else 0
             scored = torch.arange(count) if scored is None else scored[:count]
             y, weight = y[:count], None if weight is None else weight[:count]
-        y, weight = (
-            t.float() if t is not None and t.is_floating_point() else t for t in (y, weight)
-        )
+        y, weight = map(_at_most_float32, (y, weight))
         if self._dtype != torch.float64:  # Otherwise the model subtracts an offset on the host.
             inputs = send_to_device(inputs, self._device, non_blocking=True)
         rest = send_to_device([y, weight, scored], self._device, non_blocking=True)
@@ -193,6 +191,10 @@ class Batcher:
         if isinstance(inputs, Mapping) and inputs.keys() & names:
             return [], inputs
         return inputs if isinstance(inputs, list) and len(names) != 1 else [inputs], {}
+
+
+def _at_most_float32(values: Any) -> Any:
+    return values.float() if getattr(values, "dtype", None) == torch.float64 else values
 
 
 def _tensor(matrix: Any, rows: np.ndarray) -> Tensor:
