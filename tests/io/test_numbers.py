@@ -13,6 +13,7 @@ from torch_onto.io import read_table
         (["1,200", "1,000,000"], [1200, 1e6]),
         (["1.200", "2.500"], [1.2, 2.5]),
         (["1,5", "2.5"], [1.5, 2.5]),
+        (["1\xa0200", "1\u202f200,5", "-1 000 000"], [1200, 1200.5, -1e6]),
     ],
 )
 def test_the_cells_together_settle_the_decimal_mark(write, cells, values):

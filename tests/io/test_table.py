@@ -58,3 +58,21 @@ def test_a_failed_write_leaves_the_old_file(write):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["x" * 200_000, "one; two;\nthree; four;\nfive; six; seven"], ids=len
+)
+def test_long_and_quoted_cells(write, cell):
+    table = read_table(write("t.csv", f'file,text\na,"{cell}"\nb,"{cell}"\n'), key="file")
+    assert table.text("text") == [cell, cell]
+
+
+def test_a_quote_that_never_closes_takes_no_rows(write):
+    with pytest.raises(ValueError, match="line 2: a quote opens and never closes"):
+        read_table(write("t.csv", 'file,text\na,"best ever\nb,a 15" screen\n'), key="file")
+
+
+def test_a_pasted_markdown_table(write):
+    table = read_table(write("t.md", "```\n|file|text|\n|---|:--|\n|a|```|\n```\n"), key="file")
+    assert table.text("text") == ["```"]

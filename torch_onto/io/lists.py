@@ -11,7 +11,7 @@ from typing import Any
 LIST_MARKS = ",;|@"
 _LIST_MARK = re.compile(f"([{LIST_MARKS}\n])")
 # NumPy prints an array of strings without commas.
-_ADJACENT = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?:\s*,)?""")
+_ADJACENT = re.compile(r"""("(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)(?:\s*,)?""")
 _LABEL_FIELD = re.compile("choices|taxonomy|[a-z]*labels")
 _MOST_MARKS_IN_ITEM = 6
 

@@ -37,8 +37,8 @@ class _Entries(NamedTuple):
 
     def numbers(self, attributes: list[int]) -> sp.csr_array:
         kept, places = self._among(attributes)
-        texts = self.values[kept]
-        numbers = spreadsheet_numbers(np.where((texts == "?") | (texts == ""), "nan", texts))
+        texts = self.values[kept].tolist()
+        numbers = spreadsheet_numbers(list(map({"?": "nan"}.get, texts, texts)))
         for entry in kept[~np.isfinite(numbers)]:
             if (text := self.values[entry]).casefold() not in ("?", "", "nan", "na"):
                 raise ValueError(
@@ -110,6 +110,8 @@ def _kinds(arff: Arff, lookup: Lookup, chosen: set[str], aside: set[str]) -> lis
             kinds.append("flag" if is_label or len(chosen) > 1 else "class")
         elif fold(name) in chosen or kind == "hierarchical":
             kinds.append("class")
+        elif is_flat and is_label and len(values) == 2:  # Flags such as {false,true}.
+            kinds.append("other")
         elif fold(name) in aside or kind not in ("numeric", "nominal"):
             kinds.append("other")
         else:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from .lookup import Lookup
 from .parsed import Parsed
 
 CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:\.\d*)?)")
+GIVES_LABELS_AWAY = "they give the labels away"
 _SAMPLED_CELLS = 64
 _SUMS = ("total", "totals", "grandtotal", "sum")
 _ID_ROLES = ("file", "sample", "id", "name")
@@ -26,7 +29,7 @@ class Columns:
 
     def __init__(self, parsed: Parsed, lookup: Lookup, named: Mapping[str, Sequence[str]]) -> None:
         self.table, self.lookup = parsed.table, lookup
-        self._samples: dict[str, list[str]] = {}
+        self._sample, self.kind = cache(self._sampled_cells), cache(self._kind)
         given = {
             self.table.heading(heading): role
             for role, own in named.items()
@@ -39,7 +42,7 @@ class Columns:
         self.left_out = {h: why for h, why in parsed.left_out.items() if h not in roles}
         self.left_out |= {h: "ignored" for h, role in roles.items() if role == "ignore"}
         for heading in self.free():
-            if not self.table.column(heading).any() and not self._may_be_labels(heading):
+            if not any(self.table.column(heading)) and not self._may_be_labels(heading):
                 self.left_out[heading] = "empty"
             elif re.fullmatch(r"column 1|Unnamed: \d+", heading) and self._counts_rows(heading):
                 self.left_out[heading] = "row numbers"
@@ -73,28 +76,30 @@ class Columns:
         """Take the columns that list labels, or else those of 0s and 1s that labels head."""
         if self.having("label"):
             return
-        marks = [heading for heading in self.free() if self.lookup.named_by(heading)]
-        marks = marks if any(map(self.holds_marks, marks)) else []
+        marks = dict.fromkeys(filter(self.lookup.named_by, self.free()))
+        marks = marks if any(map(self.holds_marks, marks)) else {}
         levels = Roles.of(self.free()).levels
         named = [heading for heading in self.free("label") if heading not in marks]
+        held = list(filter(self._holds_labels, named))
+        # Numbers may pass for numbered labels by chance, so any other evidence comes first.
+        others = [h for h in self.free(None, "name", "file") if h not in marks]
+        others = [h for h in others if not ((marks or named) and self.kind(h) == "feature")]
+        others = list(filter(self._holds_labels, others))
         if len(levels) > 1 and (any(map(self._holds_labels, levels)) or not (named or marks)):
             found = levels
-        elif len({re.sub(r"\d", "", fold(heading)) for heading in named}) == 1 < len(named):
+        elif held and len({re.sub(r"\d", "", fold(heading)) for heading in named}) == 1 < len(
+            named
+        ):
             found = named
-        elif not (found := self._agreeing(list(filter(self._holds_labels, named)))):
-            # Numbers may pass for numbered labels by chance, so any other evidence comes first.
-            others = [
-                h
-                for h in self.free(None, "name", "file")
-                if h not in marks and not ((marks or named) and self.kind(h) == "feature")
-                if self._holds_labels(h)
-            ]
-            if others and marks:
-                self._refuse_choice([*others, *marks])
-            typed = [heading for heading in named if self.share(heading, self.lookup.knows_all)]
-            found = self._agreeing(others) or typed[:1] or marks or named[:1]
+        elif held:  # An annotation tool's export may have older labels beside the annotators'.
+            found = self._agreeing(held + others if self.having("annotator") else held)
+        elif others and marks:
+            self._refuse_choice([*others, *marks])
+        else:
+            mistyped = [heading for heading in named if self.share(heading, self.lookup.knows_all)]
+            found = self._agreeing(others) or mistyped[:1] or list(marks) or named[:1]
         self.roles |= dict.fromkeys(found, "label")
-        if marks and found == marks:
+        if marks and found == list(marks):
             self._refuse_other_marks()
 
     def find_parts(self) -> None:
@@ -152,13 +157,12 @@ class Columns:
             return "a split"
         if self.share(heading, re.compile(r'\[["\[{\]]|\{"').match) > 0.5:
             return "lists or records"
-        is_copy = role == "label" and targets is not None
         if (
-            (is_copy and len({*zip(targets, cells, strict=True)}) == len({*targets}))  # type: ignore
+            (targets is not None and is_class_number(heading, cells, targets))
             or (self.lookup.knows(heading) and not is_number(heading) and self.holds_marks(heading))
             or (self.kind(heading) != "feature" and self._holds_labels(heading))
         ):
-            return "they give the labels away"
+            return GIVES_LABELS_AWAY
         return None
 
     def _id_candidates(self) -> list[str]:
@@ -173,7 +177,8 @@ class Columns:
                 f"{option('id')}."
             )
         others = sorted(self.free("id"), key=lambda heading: -self._distinct([heading]))
-        media = [h for h in self.free(None) if self.share(h, FILE_NAME.fullmatch) > 0.5]
+        media = self.free(None) + self.having("group")
+        media = [heading for heading in media if self.share(heading, FILE_NAME.fullmatch) > 0.5]
         first = [h for h in self.free(None)[:1] if h == self.table.header[0]]
         first = [heading for heading in first if self.kind(heading) == "category"]
         found = [*files, *ids, *samples, *others, *media, *self.free("name"), *first]
@@ -190,7 +195,7 @@ class Columns:
                 self._refuse_choice(headings)
         return headings
 
-    def _refuse_choice(self, headings: list[str]) -> None:
+    def _refuse_choice(self, headings: list[str]) -> NoReturn:
         raise ValueError(
             f"{self.table.path}: the columns {quoted(headings)} hold different labels. Choose one "
             f"with {option('label')}, or list several to join them."
@@ -206,7 +211,7 @@ class Columns:
                     f"{option('label')}."
                 )
 
-    def kind(self, heading: str) -> str:
+    def _kind(self, heading: str) -> str:
         cells = self._sample(heading)
         if suggested_role(heading) != "text" and 2 * sum(map(is_number, cells)) > len(cells) - 0.5:
             return "feature"
@@ -235,13 +240,17 @@ class Columns:
         columns = [self.table.column(heading).tolist() for heading in headings]
         return len(set(zip(*columns, strict=True) if columns[1:] else columns[0]))
 
-    def _sample(self, heading: str) -> list[str]:
-        if heading not in self._samples:
-            cells = self.table.column(heading)
-            cells = cells[cells.nonzero()]
-            cells = cells[:: len(cells) // _SAMPLED_CELLS + 1]
-            self._samples[heading] = [c for c in cells if c.casefold() not in MISSING]
-        return self._samples[heading]
+    def _sampled_cells(self, heading: str) -> list[str]:
+        cells = list(filter(None, self.table.column(heading).tolist()))
+        return [
+            c for c in cells[:: len(cells) // _SAMPLED_CELLS + 1] if c.casefold() not in MISSING
+        ]
+
+
+def is_class_number(heading: str, cells: Any, targets: np.ndarray) -> bool:
+    """Whether a column such as "class id" has one value for each set of labels."""
+    is_named = suggested_role(heading) == "label"
+    return is_named and len(set(zip(targets, cells, strict=True))) == len(set(targets))
 
 
 def _is_fraction(cell: str) -> bool:

@@ -22,21 +22,13 @@ from .lookup import Lookup
 from .parsed import Parsed
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)")
-_LIBSVM = re.compile(
-    r"([-+]?[\d.]+(, ?[\d.]+)*)?\s*(qid:\d+\s+)?\d+:[-+.\de]+(\s+\d+:\S+)*\s*(#.*)?"
-)
+_LIBSVM = re.compile(r"([-+\d.,\s]*\s)?(qid:\d+\s+)?\d+:[-+.\de]+(\s+\d+:\S+)*\s*(#.*)?")
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _RAVEN = ("Begin Time (s)", "End Time (s)")
 
 
 def parse(
-    path: StrPath,
-    lookup: Lookup,
-    sheet: str | None,
-    chosen: Sequence[str],
-    aside: Sequence[str],
-    *,
-    has_labels: bool = True,
+    path: StrPath, lookup: Lookup, sheet: str | None, chosen: Sequence[str], aside: Sequence[str]
 ) -> Parsed:
     """Read a file once. The user named ``chosen`` as its labels, and ``aside`` as other columns."""
     suffix = content_suffix(path)
@@ -47,23 +39,25 @@ def parse(
     else:
         text = read_text(path)
         if suffix == ".arff":
-            return parse_arff(Arff(text, path), lookup, chosen, aside if has_labels else ())
+            return parse_arff(Arff(text, path), lookup, chosen, aside)
         start = [line for line in text[: 2**20].split("\n")[:MAX_TITLE_LINES] if line.strip()]
-        if start and _FASTTEXT.search(start[0]):
+        if any(map(_FASTTEXT.match, start)) or any(map(_FASTTEXT.search, start[:1])):
             return _fasttext(text, path)
         if 2 * sum(bool(_LIBSVM.fullmatch(line)) for line in start) >= max(len(start), 1):
             return _libsvm(text, path)
         grid = _grid(text, path, lookup)
-    return _recognized(Parsed(headed_table(grid, lookup, chosen or aside), "a table"))
+    return _recognized(headed_table(grid, lookup, chosen or aside))
 
 
 def _grid(text: str, path: StrPath, lookup: Lookup) -> Grid:
     # Audacity gives a label's frequencies a line of their own.
     grid = split_cells(re.sub(r"(?m)^\\\t.*", "", text) if "\\\t" in text else text, None, path)
     firsts = [row[0] for row in grid.rows[:MAX_TITLE_LINES]]
-    rests = (cell.partition(" ")[2].strip() for cell in firsts if not lookup.knows_all(cell))
-    if 2 * sum(map(lookup.knows_all, rests)) > len(firsts):  # As in "a.wav dog cat".
-        return Grid.of(path, (line.split(None, 1) for line in text.split("\n")))
+    for mark in ", ":  # The first cell may hold the start of the labels: "a.wav,dog;cat".
+        rests = (cell.partition(mark)[2].strip() for cell in firsts if not lookup.knows_all(cell))
+        if 2 * sum(map(lookup.knows_all, rests)) > len(firsts):
+            by_spaces = (line.split(None, 1) for line in text.split("\n"))
+            return split_cells(text, mark, path) if mark == "," else Grid.of(path, by_spaces)
     is_one_column = firsts and not any(grid.rows[0][1:]) and suggested_role(firsts[0])
     if is_one_column and 2 * sum(len(row) == 1 for row in grid.rows) > len(grid.rows):
         return split_cells(text, "\0", path)  # Its commas and semicolons are part of the cells.

@@ -3,19 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
+from statistics import median_low
 
 from ..io.grid import Grid
 from ..io.numbers import is_number
-from ..io.spelling import fold, heading_words
+from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES, Table, table_with
-from .headings import FILE_NAME, MARKS, suggested_role
+from .headings import FILE_NAME, MARKS, MISSING, suggested_role
 from .lookup import Lookup
+from .parsed import Parsed
 
 _NUMBERED = re.compile(r"column \d+")
 
 
-def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Table:
+def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
     """The table under its header. ``named`` are headings that the user gave."""
     if not grid.rows:
         raise ValueError(f"{grid.path} has no rows.")
@@ -37,46 +39,64 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Table:
         seen[heading] += 1
         numbered = f"{heading} {seen[heading]}" if seen[heading] > 1 else heading
         table.header[position] = numbered if heading else f"column {position + 1}"
-    return table
+    above = [f"line {number}" for number in grid.lines[: len(grid.rows) - len(rows) - bool(line)]]
+    layout = "a table" if line else "a table with no header"
+    return Parsed(table, layout, left_out=dict.fromkeys(above, "above the table"))
 
 
 def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> int | None:
-    """The row that reads most like headings, up to the first that holds a label or a number."""
-    wanted, scores = set(map(fold, named)), []
-    is_wide = any(any(row[1:]) for row in rows)
-    for index, (row, below) in enumerate(pairwise([*rows, []])):
-        cells = list(filter(None, row))
-        if is_wide and len(cells) == 1 and row[0]:  # A title, or a sample without labels.
-            continue
-        if (wanted and wanted <= set(map(fold, cells))) or _heads_marks(row, below, lookup):
+    """The row that reads most like headings, among those above the first samples."""
+    widths = [max(i + 1 for i, cell in enumerate(row) if cell) for row in rows]
+    # A lone cell in a wider table is a title, or a sample without labels.
+    filled = [index for index, width in enumerate(widths) if width > 1 or max(widths) == 1]
+    for index in filled if named else ():
+        if set(map(fold, named)) <= set(map(fold, rows[index])):
             return index
-        words = [c for c in cells if suggested_role(c) not in (None, "split") and not _is_data(c)]
-        known = [c for c in cells if is_number(c) or lookup.knows_all(c)]
-        score = sum(1 / len(heading_words(word)) for word in words if word not in known)
-        if known and not any(len(heading_words(word)) == 1 for word in {*words} - {*known}):
+    candidates: list[tuple[bool, int, int]] = []
+    whole_rows, usual = 0, median_low(widths)
+    for index in filled:
+        row, below = rows[index], rows[index + 1 :]
+        if _heads_marks(row, below, lookup):
+            return index
+        values = [cell for cell in row if is_number(cell) or lookup.knows_all(cell)]
+        has_word = any(_is_heading_word(cell) for cell in row if cell not in values)
+        if not (values and candidates) and (
+            has_word or _heads_numbers(row, below) or not (values or _starts_a_sample(row, below))
+        ):
+            candidates.append((has_word, widths[index], -index))
+        whole_rows += widths[index] >= usual and not row[0].startswith("#")
+        if whole_rows == 2 or (whole_rows and values):
             break
-        is_over_numbers = any(map(is_number, below))
-        if score or is_over_numbers or not any(map(_is_data, cells[:1])):
-            scores.append((score, len(cells), -index))
-        if known:
-            break
-    is_data = len(scores) and not max(scores)[0] and FILE_NAME.fullmatch(rows[-max(scores)[2]][0])
-    return -max(scores)[2] if scores and not is_data else None
+    return -max(candidates)[2] if candidates else None
 
 
-def _is_data(cell: str) -> bool:
-    """Whether it is a file's name, a numbered id or a sentence, and so no heading."""
-    return bool(re.search(r"\.\w|\d\d|^[a-z]{1,2}\d$|^[^#](\S* ){5}", cell))
+def _is_heading_word(cell: str) -> bool:
+    is_word = re.fullmatch(r"(# ?)?[a-zA-Z]+( ?\d)?", cell)
+    return bool(is_word) and suggested_role(cell) not in (None, "split")
 
 
-def _heads_marks(row: list[str], below: list[str], lookup: Lookup) -> bool:
-    """Whether the labels in this row stand over 0s and 1s."""
-    return any(
-        cell.casefold() in MARKS and cell[:1].isalnum() and not lookup.knows(cell)
-        for heading, cell in zip(row, below, strict=False)
-        if not is_number(heading) and heading not in MARKS and lookup.named_by(heading)
-        if cell.casefold() not in ("na", "n/a", "nan")
+def _starts_a_sample(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row starts with a file's name, a sentence, or an id like the next row's."""
+    shapes = [re.sub(r"\d+", "0", own[0]) for own in [row, *below[:1]]]
+    is_numbered = "0" in shapes[0] and shapes[0] == shapes[-1]
+    return is_numbered or bool(FILE_NAME.fullmatch(row[0])) or row[0].count(" ") >= 3
+
+
+def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
+    return (len(below) > 1 and not any(map(is_number, row))) and any(
+        cell.casefold() not in MISSING and all(own[c:] and is_number(own[c]) for own in below)
+        for c, cell in enumerate(row)
     )
+
+
+def _heads_marks(row: list[str], below: list[list[str]], lookup: Lookup) -> bool:
+    """Whether labels in this row stand over 0s and 1s, or crosses."""
+    for c, heading in enumerate(row):
+        if not is_number(heading) and heading not in MARKS and lookup.named_by(heading):
+            marks = {MARKS.get(own[c].casefold()) for own in below if own[c:]}
+            if 1 in marks and None not in marks:
+                return True
+    return False
 
 
 def _with_overflow(row: list[str], last: int, lookup: Lookup) -> list[str]:

@@ -31,7 +31,7 @@ _OTHER_SUFFIXES = "jpe?g|png|gif|bmp|tiff?|webp|mp4|m4a|avi|mov|mkv|webm|txt|pdf
 FILE_NAME = re.compile(rf".+(\.({_OTHER_SUFFIXES})|\{'|\\'.join(AUDIO_SUFFIXES)})", re.IGNORECASE)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def suggested_role(heading: str) -> str | None:
     phrase = heading_phrase(heading) if len(heading) < 80 else ""
     return next((role for role, own in _ROLES.items() if re.fullmatch(own, phrase)), None)

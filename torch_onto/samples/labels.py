@@ -16,10 +16,10 @@ import scipy.sparse as sp
 from .._arrays import UNKNOWN, to_numpy
 from .._messages import option, quoted, repeated, suggestion
 from ..io import Account, StrPath, Table
-from ..io.files import files_under, visible_files
+from ..io.files import content_suffix, files_under, visible_files
 from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
-from .columns import Columns
+from .columns import GIVES_LABELS_AWAY, Columns, is_class_number
 from .formats import parse
 from .headings import MISSING
 from .lookup import Lookup
@@ -63,7 +63,7 @@ class SampleLabels:
 
     def feature_table(self, path: StrPath) -> Any:  # OLD
         is_own = self.table is not None and Path(path) == Path(self.table.path)
-        labels = self if is_own else self.joined(path, ignore=self.label_headings)
+        labels = self if is_own else joined(self, path, {"ignore": self.label_headings})
         return labels.ids, labels.table, labels.feature_names, labels.id_heading
 
     def __post_init__(self) -> None:
@@ -121,58 +121,6 @@ class SampleLabels:
             matrix=None if lacking or self.matrix is None else self.matrix[order],
         )
 
-    def joined(
-        self,
-        path: StrPath,
-        *,
-        id: str | Sequence[str] | None = None,
-        group: str | Sequence[str] | None = None,
-        text: str | Sequence[str] | None = None,
-        ignore: str | Sequence[str] = (),
-        columns: Sequence[str] = (),
-    ) -> SampleLabels:
-        """The same samples, with the inputs that another table has under their ids.
-
-        Args:
-            path: The table of features or texts.
-            id: The heading of its ids. This and the next three are as for :func:`read_labels`.
-            group: The heading of what must stay on one side of a split.
-            text: The heading of the texts, or several.
-            ignore: Headings that are no inputs.
-            columns: Headings that the table must have.
-        """
-        own, named = self.account, {"group": listed(group), "text": listed(text)}
-        named |= {"ignore": listed(ignore), "id": listed(id)}
-        likely = next(iter(own.headings("id")), None)
-        parsed, found, heading = read_inputs(
-            path, Lookup(self.taxonomy), None, likely, named, columns
-        )
-        if heading is None:
-            raise ValueError(
-                f"{path}: features join labels by id, not by row order. Name the id column with "
-                f"{option('id')}."
-            )
-        rows = self._rows_among(parsed.table.text(heading))
-        found.table = table = parsed.table.take(rows)
-        roles = {h: role for h, role in own.roles.items() if role not in (*_INPUT_ROLES, "id")}
-        found.roles |= {table.heading(h): role for h, role in roles.items() if h in table}
-        found.left_out |= {
-            table.heading(h): why
-            for h, why in own.left_out.items()
-            if why == "ignored" and h in table
-        }
-        found.find_inputs(distinct_targets(self.targets) if self.labelled.any() else None)
-        layout = f"{own.layout}, joined by id to {path}"
-        groups = [np.array(list(map(loosely, table.text(h)))) for h in named["group"]]
-        return replace(
-            self,
-            groups=next(iter(groups), self.groups),
-            account=Account(own.path, layout, own.counts, roles | found.roles, found.left_out),
-            table=table,
-            matrix=parsed.matrix if parsed.matrix is None else parsed.matrix[rows],
-            matrix_names=parsed.feature_names,
-        )
-
     def features(
         self,
         source: Any = None,
@@ -193,13 +141,11 @@ class SampleLabels:
             ``[samples, features]``, with NaN for what is missing. A file gives float64.
         """
         if isinstance(source, str | os.PathLike):
-            is_own = (
-                self.table is not None and Path(source).resolve() == Path(self.table.path).resolve()
-            )
-            labels = self if is_own else self.joined(source, id=id, columns=columns or ())
+            is_own = self.table is not None and not id and Path(source).samefile(self.table.path)
+            labels = self if is_own else joined(self, source, {"id": [id] if id else []})
             account = labels.account
             unused = [*account.headings("text"), *account.headings("category")]
-            unused += [h for h, why in account.left_out.items() if why != "ignored"]
+            unused += [h for h, why in account.left_out.items() if why == GIVES_LABELS_AWAY]
             if unused and columns is None:
                 warnings.warn(f"{quoted(unused)} are not features. {account}", stacklevel=2)
             return labels.features(columns=columns)
@@ -211,7 +157,10 @@ class SampleLabels:
             if heading or type(frame.index).__name__ != "RangeIndex":
                 used = [h for h, role in self.account.roles.items() if role not in _INPUT_ROLES]
                 frame = frame.drop(columns=[*used, *self.account.left_out], errors="ignore")
-                source, ids = frame.to_numpy(float, na_value=np.nan), frame.index
+                frame = frame.iloc[self._rows_among(list(map(str, frame.index)))]
+                targets = distinct_targets(self.targets)
+                kept = [h for h in frame if not is_class_number(str(h), frame[h], targets)]
+                return frame[kept].to_numpy(float, na_value=np.nan)
         elif isinstance(source, Mapping):
             source, ids = np.stack([to_numpy(row) for row in source.values()]), list(source)
         values = sp.csr_array(source) if sp.issparse(source) else to_numpy(source)
@@ -296,6 +245,38 @@ class SampleLabels:
         return f"SampleLabels(samples={len(self)}, labels={len(self.taxonomy)})"
 
 
+def joined(labels: SampleLabels, path: StrPath, named: Mapping[str, Sequence[str]]) -> SampleLabels:
+    """The same samples, with the inputs that another table has under their ids."""
+    own, likely = labels.account, next(iter(labels.account.headings("id")), None)
+    parsed, columns, heading = read_inputs(path, Lookup(labels.taxonomy), None, likely, named, ())
+    if heading is None:
+        raise ValueError(
+            f"{path}: features join labels by id, not by row order. Name the id column with "
+            f"{option('id')}."
+        )
+    rows = labels._rows_among(parsed.table.text(heading))
+    columns.table = table = parsed.table.take(rows)
+    # What the label file uses or ignores is no input here either.
+    roles = {h: role for h, role in own.roles.items() if role not in (*_INPUT_ROLES, "id")}
+    ignored = {h: why for h, why in own.left_out.items() if why == "ignored"}
+    columns.roles |= {table.heading(h) if h in table else h: role for h, role in roles.items()}
+    columns.left_out |= {table.heading(h) if h in table else h: why for h, why in ignored.items()}
+    columns.find_inputs(distinct_targets(labels.targets) if labels.labelled.any() else None)
+    layout = f"{own.layout}, joined by id to {path}"
+    return replace(
+        labels,
+        groups=groups_in(table, named) if named.get("group") else labels.groups,
+        account=Account(own.path, layout, own.counts, columns.roles, columns.left_out),
+        table=table,
+        matrix=parsed.matrix if parsed.matrix is None else parsed.matrix[rows],
+        matrix_names=parsed.feature_names,
+    )
+
+
+def groups_in(table: Table, named: Mapping[str, Sequence[str]]) -> np.ndarray:
+    return np.array(list(map(loosely, table.text(named["group"][0]))))
+
+
 def read_inputs(
     path: StrPath,
     lookup: Lookup,
@@ -305,7 +286,8 @@ def read_inputs(
     needed: Sequence[str],
 ) -> tuple[Parsed, Columns, str | None]:
     """A file whose labels are not wanted, its columns, and the heading of its ids."""
-    parsed = parse(path, lookup, sheet, (), [*named.get("id", ()), *needed[:1]], has_labels=False)
+    is_arff = content_suffix(path) == ".arff"  # There a needed attribute stays in the matrix.
+    parsed = parse(path, lookup, sheet, (), [*named.get("id", ()), *needed[: not is_arff]])
     if likely_id and likely_id in parsed.table and not named.get("id"):
         named = {**named, "id": [likely_id]}
     columns = Columns(parsed, lookup, named)
@@ -325,10 +307,6 @@ def row_ids(table: Table, heading: str | None) -> list[str]:
 def distinct_targets(targets: sp.csr_array) -> np.ndarray:
     """A number for each sample, which samples share if they have the same labels."""
     return targets @ np.random.default_rng(0).integers(2**48, size=targets.shape[1])
-
-
-def listed(headings: str | Sequence[str] | None) -> list[str]:
-    return [headings] if isinstance(headings, str) else list(headings or ())
 
 
 def _spellings(key: str) -> list[str]:

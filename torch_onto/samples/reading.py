@@ -19,7 +19,7 @@ from ..taxonomy.formats.arff import arff_parts
 from .arff import parse_arff
 from .columns import Columns, by_annotator
 from .formats import parse
-from .labels import SampleLabels, distinct_targets, listed, read_inputs, row_ids
+from .labels import SampleLabels, distinct_targets, groups_in, joined, read_inputs, row_ids
 from .lookup import Lookup
 from .parsed import Parsed
 from .targets import numbered, row_marks, row_times, summed, voted
@@ -82,17 +82,17 @@ def read_labels(
         raise ValueError(f'empty must be "absent" or "unlabelled", but is {empty!r}.')
     lookup = Lookup(taxonomy)
     either = {
-        "ignore": listed(ignore),
-        "text": listed(text),
-        "group": listed(group),
-        "id": listed(id),
+        "ignore": _listed(ignore),
+        "text": _listed(text),
+        "group": _listed(group),
+        "id": _listed(id),
     }
     if Path(path).is_dir():
         if group is not None and inputs is None:
             raise ValueError(f"{option('group')} names a column, but {path} is a folder.")
         labels, here = _read_folders(Path(path), lookup, partial, suffixes), {}
     else:
-        named = {"annotator": listed(annotator), "label": listed(label)}
+        named = {"annotator": _listed(annotator), "label": _listed(label)}
         aside = [h for own in (named if inputs else named | either).values() for h in own]
         parsed = parse(
             path, lookup, sheet, named["label"], [h for h in aside if h not in named["label"]]
@@ -105,7 +105,7 @@ def read_labels(
     if inputs is None:
         return labels
     rest = {role: [h for h in own if h not in here.get(role, ())] for role, own in either.items()}
-    return labels.joined(inputs, **rest)  # type: ignore[arg-type]
+    return joined(labels, inputs, rest)
 
 
 def read_unlabelled(
@@ -192,7 +192,7 @@ def _labelled(
     partial: bool,
     empty: str,
 ) -> SampleLabels:
-    if parsed.layout == "a table" and not named["label"]:
+    if parsed.layout == "a table" and not named.get("label"):
         parsed = parsed._replace(table=by_annotator(parsed.table, lookup))
     table, columns = parsed.table, Columns(parsed, lookup, named)
     columns.refuse_row_of_sums()
@@ -233,15 +233,12 @@ def _labelled(
     columns.find_inputs(distinct_targets(targets) if voters.any() else None)
     is_empty = np.bincount(sample, ~is_blank) == 0
     sizes |= {"with empty label cells": int(is_empty.sum())} if is_empty.any() else {}
-    groups = [
-        np.array(list(map(loosely, table.text(heading)))) for heading in named.get("group", ())
-    ]
     return SampleLabels(
         lookup.taxonomy,
         ids if len(ids) == len(firsts) else [ids[row] for row in firsts],
         targets,
         times[firsts] if timed else None,
-        next(iter(groups), None),
+        groups_in(table, named) if named.get("group") else None,
         is_empty,
         voters > 0,
         Account(str(table.path), parsed.layout, sizes, columns.roles, columns.left_out),
@@ -273,3 +270,7 @@ def _read_folders(
         lookup.taxonomy.complete(marks, partial=partial),
         account=Account(str(root), "a folder for each class", {"samples": len(files)}),
     )
+
+
+def _listed(headings: str | Sequence[str] | None) -> list[str]:
+    return [headings] if isinstance(headings, str) else list(headings or ())

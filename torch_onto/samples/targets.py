@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, filterfalse
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,10 +24,12 @@ def row_marks(columns: Columns) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
     table, lookup, headings = columns.table, columns.lookup, columns.having("label")
 
     def is_name(cell: str) -> bool:
-        return cell.casefold() not in MARKS and lookup.knows_all(cell)
+        return MARKS.get(cell.casefold()) not in (0, 1) and lookup.knows_all(cell)
 
-    flags = [h for h in headings if lookup.named_by(h) and not columns.share(h, is_name)]
-    lists = [heading for heading in headings if heading not in flags]
+    flags = [
+        h for h in headings if lookup.named_by(h) and not any(map(is_name, {*table.column(h)}))
+    ]
+    lists = list(filterfalse(set(flags).__contains__, headings))
     marks = sp.csr_array((len(table), len(lookup.labels)), dtype=np.int8)
     if lists:
         marks = _listed_marks(table, lists, lookup)
