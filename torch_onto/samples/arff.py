@@ -106,13 +106,12 @@ def _kinds(arff: Arff, lookup: Lookup, chosen: set[str], aside: set[str]) -> lis
     for name, kind, values in arff.attributes:
         is_flag = is_flat and values == ["0", "1"]
         is_label = name in lookup.taxonomy if has_exact else lookup.knows(name)
+        is_spelled_flag = is_flat and is_label and len(values) == 2  # Such as {false,true}.
         if is_flag and fold(name) not in aside and (fold(name) in chosen if chosen else is_label):
             kinds.append("flag" if is_label or len(chosen) > 1 else "class")
         elif fold(name) in chosen or kind == "hierarchical":
             kinds.append("class")
-        elif is_flat and is_label and len(values) == 2:  # Flags such as {false,true}.
-            kinds.append("other")
-        elif fold(name) in aside or kind not in ("numeric", "nominal"):
+        elif fold(name) in aside or kind not in ("numeric", "nominal") or is_spelled_flag:
             kinds.append("other")
         else:
             kinds.append("numeric" if is_flag else kind)

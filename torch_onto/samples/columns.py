@@ -117,28 +117,39 @@ class Columns:
         """The column that names the samples. Rows that repeat its value must be one sample."""
         if self.having("id"):
             return self.having("id")[0]
-        refuted = []
+        questions = []
         for heading in self._id_candidates():
             key = [heading, *self.having("start"), *self.having("end")]
             is_file = self.share(heading, FILE_NAME.fullmatch) > 0.5
-            is_sure = is_file or self.having("annotator") or self.having("presence")
-            if (distinct := self._distinct(key)) < len(self.table):
+            if self._distinct(key) < len(self.table):
                 if not (merging and (is_file or suggested_role(heading) in _ID_ROLES[:3])):
                     continue
-                others = [h for h in self.free() if suggested_role(h) not in _ID_ROLES]
-                others = [h for h in others if not is_sure or self.kind(h) == "text"]
-                if differ := [h for h in others if self._distinct([*key, h]) > distinct]:
-                    refuted += [(heading, differ)] if is_sure or fold(heading) == "id" else []
+                differ, is_open = self._differences(key, is_file)
+                if differ:
+                    questions += [(heading, differ)] * (is_open and heading not in self.roles)
                     continue
-            self.roles[heading] = "text" if self.kind(heading) == "text" and not is_file else "id"
+            is_text = self.kind(heading) == "text" and suggested_role(heading) == "name"
+            self.roles[heading] = "text" if is_text else "id"
             return heading
-        for heading, differ in refuted:
+        for heading, differ in questions:
             raise ValueError(
                 f'{self.table.path}: rows with the same "{heading}" differ in {quoted(differ)}. '
                 f"Make them one sample with {option('id', heading)}, or keep them apart with "
-                f"{option('ignore', heading)}."
+                f"{option('group', heading)} or {option('ignore', heading)}."
             )
         return None
+
+    def _differences(self, key: list[str], is_file: bool) -> tuple[list[str], bool]:
+        """The inputs that tell rows with one key apart, and whether they may yet be one sample."""
+        distinct = self._distinct(key)
+        others = [h for h in self.free() if suggested_role(h) not in _ID_ROLES]
+        differ = [heading for heading in others if self._distinct([*key, heading]) > distinct]
+        texts = [heading for heading in differ if self.kind(heading) == "text"]
+        adds_labels = self._distinct([*key, *self.having("label")]) > distinct
+        if self.having("annotator") or self.having("presence") or (is_file and adds_labels):
+            return texts, True  # The other columns describe an annotation, such as its box.
+        is_sample = suggested_role(key[0]) == "sample" and adds_labels and not texts
+        return differ, is_file or fold(key[0]) == "id" or (is_sample and fold(key[0]) != "item")
 
     def find_inputs(self, targets: np.ndarray | None) -> None:
         """Settle the other columns. ``targets`` has one number for each distinct set of labels."""
@@ -183,8 +194,10 @@ class Columns:
         first = [heading for heading in first if self.kind(heading) == "category"]
         found = [*files, *ids, *samples, *others, *media, *self.free("name"), *first]
         # Only a sure heading makes an empty cell a fault in the file.
-        found = [h for h in found if h in files + ids or self.table.column(h).all()]
-        return [heading for heading in found if not self.share(heading, _is_fraction)]
+        found = [h for h in found if h in files + ids or all(self.table.column(h))]
+        return [
+            heading for heading in found if heading in ids or not self.share(heading, _is_fraction)
+        ]
 
     def _agreeing(self, headings: list[str]) -> list[str]:
         """Several columns may hold one label as an id and a name, or at several levels."""

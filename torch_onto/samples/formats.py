@@ -16,7 +16,7 @@ from ..io.json_tree import read_json
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES
 from .arff import parse_arff
-from .header import headed_table
+from .header import headed_table, is_heading_word
 from .headings import FILE_NAME, suggested_role
 from .lookup import Lookup
 from .parsed import Parsed
@@ -45,11 +45,11 @@ def parse(
             return _fasttext(text, path)
         if 2 * sum(bool(_LIBSVM.fullmatch(line)) for line in start) >= max(len(start), 1):
             return _libsvm(text, path)
-        grid = _grid(text, path, lookup)
+        grid = _grid(text, path, lookup, chosen or aside)
     return _recognized(headed_table(grid, lookup, chosen or aside))
 
 
-def _grid(text: str, path: StrPath, lookup: Lookup) -> Grid:
+def _grid(text: str, path: StrPath, lookup: Lookup, named: Sequence[str]) -> Grid:
     # Audacity gives a label's frequencies a line of their own.
     grid = split_cells(re.sub(r"(?m)^\\\t.*", "", text) if "\\\t" in text else text, None, path)
     firsts = [row[0] for row in grid.rows[:MAX_TITLE_LINES]]
@@ -58,9 +58,13 @@ def _grid(text: str, path: StrPath, lookup: Lookup) -> Grid:
         if 2 * sum(map(lookup.knows_all, rests)) > len(firsts):
             by_spaces = (line.split(None, 1) for line in text.split("\n"))
             return split_cells(text, mark, path) if mark == "," else Grid.of(path, by_spaces)
-    is_one_column = firsts and not any(grid.rows[0][1:]) and suggested_role(firsts[0])
-    if is_one_column and 2 * sum(len(row) == 1 for row in grid.rows) > len(grid.rows):
-        return split_cells(text, "\0", path)  # Its commas and semicolons are part of the cells.
+    if len(firsts) > 1 and not any(grid.rows[0][1:]):
+        is_text = suggested_role(firsts[0]) == "text" or firsts[0] in named
+        is_list = suggested_role(firsts[0]) == "label" and lookup.knows_all(firsts[1])
+        if (is_text or is_list) and not any(map(is_heading_word, grid.rows[1])):
+            return split_cells(
+                text, "\0", path
+            )  # One column, whose cells have commas of their own.
     return grid
 
 

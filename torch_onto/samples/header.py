@@ -59,7 +59,7 @@ def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> 
         if _heads_marks(row, below, lookup):
             return index
         values = [cell for cell in row if is_number(cell) or lookup.knows_all(cell)]
-        has_word = any(_is_heading_word(cell) for cell in row if cell not in values)
+        has_word = any(is_heading_word(cell) for cell in row if cell not in values)
         if not (values and candidates) and (
             has_word or _heads_numbers(row, below) or not (values or _starts_a_sample(row, below))
         ):
@@ -70,7 +70,7 @@ def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> 
     return -max(candidates)[2] if candidates else None
 
 
-def _is_heading_word(cell: str) -> bool:
+def is_heading_word(cell: str) -> bool:
     is_word = re.fullmatch(r"(# ?)?[a-zA-Z]+( ?\d)?", cell)
     return bool(is_word) and suggested_role(cell) not in (None, "split")
 
@@ -114,9 +114,10 @@ def _headings_of(body: Grid, lookup: Lookup) -> list[str]:
     header = [f"column {number + 1}" for number in range(width)]
     first = next((c for c in range(width) if known[c] and not numeric[c]), None)
     if first is None:  # Any numbers may pass for numbered labels, so the usual place decides.
-        first = next((c for c in range(1, width) if all(known[c:])), 0 if known[0] else width)
-    for c in range(first, width):
-        if known[c] or not (numeric[c] or any(" " in cell for cell in columns[c])):
+        last = max((c for c in range(width) if known[c] or numeric[c]), default=0) + 1
+        first = next((c for c in range(1, last) if all(known[c:last])), 0 if known[0] else width)
+    for c in range(first, width):  # A mistyped label may be alone in a column that few rows reach.
+        if known[c] or (not numeric[c] and len(columns[c]) < max(len(body.rows), 2)):
             header[c] = f"label {c + 1 - first}"
     if first in (2, 3) and all(numeric[first - 2 : first]):
         header[first - 2 : first] = ["start", "end"]

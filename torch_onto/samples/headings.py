@@ -21,7 +21,7 @@ _ROLES = {
     "label": r"(\w+ ){0,2}(label|class|classe|tag|target|mid|category|categorie)s?( \w+){0,2}",
     "presence": "confidence|(is )?present|presence",
     "file": r"(\w+ ){0,2}(file|filename|fname|filepath|path)( name| id)?",
-    "sample": "id|ytid|uuid|(sample|clip|image|audio|recording|item|document|doc)( id| name)?",
+    "sample": "id|ytid|uuid|(sample|clip|image|audio|video|recording|item|doc(ument)?)( id| name)?",
     "id": r"(\w+ )+(id|uuid)",
     "name": r"name|index|(\w+ )?key",
     "split": r"(\w+ )?(fold|split|train|test|valid|validation|verified)",

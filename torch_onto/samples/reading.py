@@ -12,8 +12,8 @@ from .._arrays import from_columns, signed_targets, to_numpy
 from .._messages import errors_at, option, quoted
 from ..io import Account, StrPath, read_text
 from ..io.arff import Arff
+from ..io.collection import paused_collection
 from ..io.files import files_under, visible_files
-from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.arff import arff_parts
 from .arff import parse_arff
@@ -27,6 +27,7 @@ from .targets import numbered, row_marks, row_times, summed, voted
 Votes = Literal["majority", "any", "all"]
 
 
+@paused_collection()
 def read_labels(
     path: StrPath,
     taxonomy: Taxonomy,
@@ -108,6 +109,7 @@ def read_labels(
     return joined(labels, inputs, rest)
 
 
+@paused_collection()
 def read_unlabelled(
     path: StrPath,
     taxonomy: Taxonomy,
@@ -162,6 +164,7 @@ class ArffSamples(NamedTuple):
     feature_names: list[str]
 
 
+@paused_collection()
 def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
     """Read an ARFF file as dense arrays. :func:`read_labels` keeps sparse rows sparse.
 
