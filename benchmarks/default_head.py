@@ -22,7 +22,7 @@ def zipf_labels(tax, count):
 def with_linear(tax):
     """A head that has counted 100,000 samples, and an nn.Linear with its weights."""
     head, linear = OntologyHead(512, tax, y=zipf_labels(tax, 100_000)), nn.Linear(512, len(tax))
-    linear.load_state_dict({"weight": head.heads[0].own.weight, "bias": head.heads[0].bias})
+    linear.load_state_dict({"weight": head.scorer.own.weight, "bias": head.scorer.bias})
     return head, linear
 
 

@@ -135,10 +135,14 @@ class SingleLabel(nn.Module):
         check_smoothing(label_smoothing)
         scores = self._path_scores(logits)
         targets = checked_targets(as_targets(y, logits.shape, self.taxonomy), needs_negatives=False)
-        samples, by_class = self._weights(targets := moved(targets, scores), weight, sample_weight)
-        rows, log_p = targets.reshape(-1, targets.size(-1)), scores.log_softmax(0)
-        weight = None if weight is None else weights_for(scores, weight, rows.shape[1:], "weight")
+        targets, log_p = moved(targets, scores), scores.log_softmax(0)
+        rows = targets.reshape(-1, targets.size(-1))
+        is_plain = weight is None and sample_weight is None and not label_smoothing
+        if is_plain and (paths := self._whole_paths(rows)) is not None:
+            return -log_p.gather(0, paths).mean()
 
+        samples, by_class = self._weights(targets, weight, sample_weight)
+        weight = None if weight is None else weights_for(scores, weight, rows.shape[1:], "weight")
         is_soft = (rows * (1 - rows)).amax(1) > 0
         losses = self._hard_losses(scores, log_p, rows, is_soft) * by_class
         if not can_read(is_soft) or is_soft.any():
@@ -191,16 +195,20 @@ class SingleLabel(nn.Module):
         by_label = weights_for(targets, weight, stops.shape[1:], "weight")
         return samples.flatten(), torch.where(stops.amax(1) > 0, (stops * by_label).sum(1), 1)
 
+    def _whole_paths(self, rows: Tensor) -> Tensor | None:
+        """Each row's path, if every row is exactly one. That usual case needs half the work."""
+        if not (can_read(rows) and len(rows) and rows.equal(rows.square())):
+            return None
+        hits, lengths = self.sum_paths(rows.T), self.sum_paths.ptr.diff()[:, None]
+        most, nearest = (2 * hits - lengths).max(0, keepdim=True)
+        return nearest if most[0].equal(rows.sum(1)) else None
+
     def _hard_losses(self, scores: Tensor, log_p: Tensor, rows: Tensor, is_soft: Tensor) -> Tensor:
         """Minus the log-probability of the paths that each row of 1, 0 and -1 allows."""
         # Floats throughout, because a CPU reduces booleans several times more slowly.
         yes = (rows == 1).T.contiguous().float()
-        hits, counts = self.sum_paths(yes), yes.sum(0)
-        if can_read(rows):
-            most, nearest = (2 * hits - self.sum_paths.ptr.diff()[:, None]).max(0, keepdim=True)
-            if (most == counts).all() and (rows >= 0).all():  # Each row is one whole path.
-                return -log_p.gather(0, nearest)[0]
-        lacking, ruled_out = counts - hits, self.sum_paths((rows == 0).T.float())
+        counts = yes.sum(0)
+        lacking, ruled_out = counts - self.sum_paths(yes), self.sum_paths((rows == 0).T.float())
         # "Animal" alone, with all its children at 0, can only mean some leaf below it.
         all_ruled_out = (counts > 0) & ((lacking + ruled_out).amin(0) > 0)
         is_strict = ~all_ruled_out & (yes[self.leaves].amax(0) == 0)

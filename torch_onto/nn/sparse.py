@@ -19,6 +19,9 @@ class SparseMatrix(nn.Module):
     columns: Tensor
     ptr: Tensor
     weight: Tensor
+    transposed_columns: Tensor
+    transposed_ptr: Tensor
+    transposed_weight: Tensor
 
     def __init__(self, matrix: sp.sparray) -> None:
         super().__init__()
@@ -40,17 +43,28 @@ class SparseMatrix(nn.Module):
         return sp.csr_array(tuple(part.numpy() for part in parts), shape=self.shape)
 
     def forward(self, dense: Tensor) -> Tensor:
+        matrix = (self.columns, self.ptr, self.weight)
+        transposed = (self.transposed_columns, self.transposed_ptr, self.transposed_weight)
         # A matrix that is no module's child, as ParentPooling's is not, may be on another device.
-        parts = [part.to(dense.device) for part in self.buffers()]
+        parts = [part.to(dense.device) for part in (*matrix, *transposed)]
         table = dense.to(self.weight.dtype)
         if torch.compiler.is_exporting():
             return _scattered(table, *parts[:3]).to(dense.dtype)
         if dense.size(1) == 0:
             return dense.sum(0).expand(self.shape[0], 0)
-        return _Product.apply(table, *parts).to(dense.dtype)
+        return _product(table, *parts).to(dense.dtype)
 
     def extra_repr(self) -> str:
         return f"{self.shape[0]}, {self.shape[1]}, entries={len(self.columns)}"
+
+
+def _product(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *rest: Tensor) -> Tensor:
+    if dense.requires_grad:  # embedding_bag's own gradient is slow, and has no gradient itself.
+        return _Product.apply(dense, columns, ptr, weight, *rest)
+    table = dense.contiguous()
+    return F.embedding_bag(
+        columns, table, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True
+    )
 
 
 class _Product(torch.autograd.Function):
@@ -58,10 +72,7 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        table = dense.detach().contiguous()  # Detached, it skips the bookkeeping for a gradient.
-        return F.embedding_bag(
-            columns, table, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True
-        )
+        return _product(dense.detach(), columns, ptr, weight)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -70,7 +81,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         matrix, transposed = ctx.saved_tensors[:3], ctx.saved_tensors[3:]
-        return _Product.apply(grad, *transposed, *matrix), *[None] * 6
+        return _product(grad, *transposed, *matrix), *[None] * 6
 
 
 def _scattered(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:
