@@ -22,6 +22,7 @@ FORMS = {
     "rows that say no": "file,label,confidence\na.wav,puppy,1\nb.wav,dog,0\nc.wav,cat,1\na.wav,car,1\n",
     "0 and 1": "file,puppy,car,cat\na.wav,1,1,0\nb.wav,0,0,0\nc.wav,0,0,1\n",
     "true and false": "file,Puppy,is_car,cat,length\na.wav,TRUE,TRUE,FALSE,2\nb.wav,FALSE,FALSE,FALSE,3\nc.wav,FALSE,FALSE,TRUE,4\n",
+    "from NumPy": "file,puppy,car,cat\na.wav,1.0e+00,1.00,0\nb.wav,0.000e+00,0,0\nc.wav,0,0,1\n",
     "crosses": "file,puppy,car,cat\na.wav,x,x,\nb.wav,,,\nc.wav,,,x\n",
     "several ids": "source_id,sample_id,labels\n1,a.wav,puppy|car\n1,b.wav,\n1,c.wav,cat\n",
     "no header": "a.wav,puppy,car\nb.wav,\nc.wav,cat\n",

@@ -1,6 +1,7 @@
 """Each column's role. A heading suggests one, and the column's cells must bear it out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
@@ -13,13 +14,15 @@ from ..io import Table
 from ..io.numbers import is_number
 from ..io.spelling import fold
 from ..taxonomy.formats.columns import Roles
-from .headings import FILE_NAME, MARKS, MISSING, suggested_role
+from .headings import FILE_NAME, MISSING, mark_of, suggested_role
 from .lookup import Lookup
 from .parsed import Parsed
 
 CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:\.\d*)?)")
 GIVES_LABELS_AWAY = "they give the labels away"
 _SAMPLED_CELLS = 64
+# Words with a space between them, a long string, or a script that is written without spaces.
+_PROSE = re.compile(r"[^\W\d]{2}\W* |\w.{30}|[^\0-\u07ff]{5}")
 _SUMS = ("total", "totals", "grandtotal", "sum")
 _ID_ROLES = ("file", "sample", "id", "name")
 
@@ -58,10 +61,10 @@ class Columns:
     def share(self, heading: str, test: Callable[[str], object]) -> float:
         """The share of a column's filled cells that pass, in a sample from top to bottom."""
         cells = self._sample(heading)
-        return sum(bool(test(cell)) for cell in cells) / max(len(cells), 1)
+        return sum(count for cell, count in cells.items() if test(cell)) / max(cells.total(), 1)
 
     def holds_marks(self, heading: str) -> bool:
-        return all(cell.casefold() in MARKS for cell in set(self.table.column(heading)))
+        return None not in map(mark_of, set(self.table.column(heading)))
 
     def refuse_row_of_sums(self) -> None:
         last = list(filter(None, self.table.cells[-1]))
@@ -78,14 +81,16 @@ class Columns:
             return
         marks = dict.fromkeys(filter(self.lookup.named_by, self.free()))
         marks = marks if any(map(self.holds_marks, marks)) else {}
-        levels = Roles.of(self.free()).levels
+        levels = Roles.of([heading for heading in self.free() if heading not in marks]).levels
         named = [heading for heading in self.free("label") if heading not in marks]
         held = list(filter(self._holds_labels, named))
         # Numbers may pass for numbered labels by chance, so any other evidence comes first.
         others = [h for h in self.free(None, "name", "file") if h not in marks]
         others = [h for h in others if not ((marks or named) and self.kind(h) == "feature")]
         others = list(filter(self._holds_labels, others))
-        if len(levels) > 1 and (any(map(self._holds_labels, levels)) or not (named or marks)):
+        is_weak = {*held} - {*levels} and all(self.kind(h) == "feature" for h in levels)
+        has_levels = any(map(self._holds_labels, levels)) and not is_weak
+        if len(levels) > 1 and (has_levels or not (named or marks or others)):
             found = levels
         elif held and len({re.sub(r"\d", "", fold(heading)) for heading in named}) == 1 < len(
             named
@@ -226,17 +231,20 @@ class Columns:
 
     def _kind(self, heading: str) -> str:
         cells = self._sample(heading)
-        if suggested_role(heading) != "text" and 2 * sum(map(is_number, cells)) > len(cells) - 0.5:
+        if suggested_role(heading) == "text":
+            return "text"
+        if not cells or self.share(heading, is_number) >= 0.5:
             return "feature"
-        words = [c for c in set(cells) if re.search(r"[^\W\d]{2}\W* |\w.{30}|[^\0-\u07ff]{5}", c)]
-        is_text = suggested_role(heading) == "text" or 2 * len(words) > len(cells)
-        return "text" if is_text else "category"
+        return (
+            "text" if 2 * sum(map(bool, map(_PROSE.search, cells))) > cells.total() else "category"
+        )
 
     def _may_be_labels(self, heading: str) -> bool:
         return suggested_role(heading) == "label" or bool(self.lookup.named_by(heading))
 
     def _holds_labels(self, heading: str) -> bool:
-        return self.share(heading, self.lookup.knows_all) > self.share(heading, self._is_other)
+        share = self.share(heading, self.lookup.knows_all)
+        return share > 0 and share > self.share(heading, self._is_other)
 
     def _is_other(self, cell: str) -> bool:
         return not all(map(self.lookup.knows, self.lookup.items(cell)))
@@ -253,11 +261,10 @@ class Columns:
         columns = [self.table.column(heading).tolist() for heading in headings]
         return len(set(zip(*columns, strict=True) if columns[1:] else columns[0]))
 
-    def _sampled_cells(self, heading: str) -> list[str]:
+    def _sampled_cells(self, heading: str) -> Counter[str]:
         cells = list(filter(None, self.table.column(heading).tolist()))
-        return [
-            c for c in cells[:: len(cells) // _SAMPLED_CELLS + 1] if c.casefold() not in MISSING
-        ]
+        cells = cells[:: len(cells) // _SAMPLED_CELLS + 1]
+        return Counter(cell for cell in cells if cell.casefold() not in MISSING)
 
 
 def is_class_number(heading: str, cells: Any, targets: np.ndarray) -> bool:

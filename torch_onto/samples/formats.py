@@ -13,6 +13,7 @@ from ..io.arff import Arff
 from ..io.files import content_suffix
 from ..io.grid import WORKBOOKS, Grid, read_workbook, split_cells
 from ..io.json_tree import read_json
+from ..io.numbers import is_number
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES
 from .arff import parse_arff
@@ -23,7 +24,7 @@ from .parsed import Parsed
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)")
 _LIBSVM = re.compile(r"([-+\d.,\s]*\s)?(qid:\d+\s+)?\d+:[-+.\de]+(\s+\d+:\S+)*\s*(#.*)?")
-_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+_BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _RAVEN = ("Begin Time (s)", "End Time (s)")
 
 
@@ -50,8 +51,16 @@ def parse(
 
 
 def _grid(text: str, path: StrPath, lookup: Lookup, named: Sequence[str]) -> Grid:
-    # Audacity gives a label's frequencies a line of their own.
-    grid = split_cells(re.sub(r"(?m)^\\\t.*", "", text) if "\\\t" in text else text, None, path)
+    grid = split_cells(text, None, path)
+    if "\\" in text:  # Audacity gives a label's frequencies a line of their own.
+        grid = Grid.of(
+            path,
+            (
+                [] if row[0] == "\\" and len(row) == 3 and is_number(row[1]) else row
+                for row in grid.rows
+            ),
+            grid.lines,
+        )
     firsts = [row[0] for row in grid.rows[:MAX_TITLE_LINES]]
     for mark in ", ":  # The first cell may hold the start of the labels: "a.wav,dog;cat".
         rests = (cell.partition(mark)[2].strip() for cell in firsts if not lookup.knows_all(cell))
@@ -75,12 +84,12 @@ def _recognized(parsed: Parsed) -> Parsed:
         return _raven(table)
     if not ("annotation_id" in table and "annotator" in table and "id" in table):
         return parsed
-    is_open = table.column("annotation_id") == ""
+    is_open = (table.column("annotation_id") == "") & (table.column("id") != "")
     answers = (table.cells[is_open] == "").all(0)
     table.cells[np.ix_(is_open, answers)] = "?"
     media = [h for h in table.header if all(map(FILE_NAME.fullmatch, table.column(h)))]
-    roles = {(media or ["id"])[0]: "id", "annotator": "annotator"}
-    unused = [h for h in (*_BOOKKEEPING, "id") if h in table.header and h not in roles]
+    roles = {table.heading((media or ["id"])[0]): "id", table.heading("annotator"): "annotator"}
+    unused = [table.heading(heading) for heading in _BOOKKEEPING if heading in table]
     return Parsed(table, "a Label Studio export", roles, dict.fromkeys(unused, "bookkeeping"))
 
 
@@ -96,7 +105,9 @@ def _raven(table: Table) -> Parsed:
         table = table.take(
             sorted(row for own in views.values() for row in next(iter(own.values())))
         )
-    unused = [table.heading(h) for h in ("Selection", "View", "File Offset (s)") if h in table]
+    unused = [
+        table.heading(h) for h in ("Selection", "View", "Channel", "File Offset (s)") if h in table
+    ]
     if "File Offset (s)" in table:
         start, stop, offset = table.numbers([begin, end, "File Offset (s)"]).T
         for heading, times in {begin: offset, end: (offset + stop - start).round(9)}.items():

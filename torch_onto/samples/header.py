@@ -7,10 +7,10 @@ from itertools import dropwhile
 from statistics import median_low
 
 from ..io.grid import Grid
-from ..io.numbers import is_number
+from ..io.numbers import is_number, spreadsheet_numbers
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES, Table, table_with
-from .headings import FILE_NAME, MARKS, MISSING, suggested_role
+from .headings import FILE_NAME, MISSING, mark_of, suggested_role
 from .lookup import Lookup
 from .parsed import Parsed
 
@@ -92,8 +92,8 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
 def _heads_marks(row: list[str], below: list[list[str]], lookup: Lookup) -> bool:
     """Whether labels in this row stand over 0s and 1s, or crosses."""
     for c, heading in enumerate(row):
-        if not is_number(heading) and heading not in MARKS and lookup.named_by(heading):
-            marks = {MARKS.get(own[c].casefold()) for own in below if own[c:]}
+        if not is_number(heading) and mark_of(heading) is None and lookup.named_by(heading):
+            marks = {mark_of(own[c]) for own in below if own[c:]}
             if 1 in marks and None not in marks:
                 return True
     return False
@@ -109,8 +109,9 @@ def _headings_of(body: Grid, lookup: Lookup) -> list[str]:
     """For columns that are in this order: an id, a start and an end, and labels."""
     width = max(map(len, body.rows))
     columns = [[row[c] for row in body.rows if row[c:] and row[c]] for c in range(width)]
-    numeric = [all(map(is_number, cells[:MAX_TITLE_LINES])) for cells in columns]
-    known = [any(map(lookup.knows_all, cells[:MAX_TITLE_LINES])) for cells in columns]
+    tops = [cells[:MAX_TITLE_LINES] for cells in columns]
+    numeric = [2 * sum(map(is_number, cells)) >= len(cells) for cells in tops]
+    known = [any(map(lookup.knows_all, cells)) for cells in tops]
     header = [f"column {number + 1}" for number in range(width)]
     first = next((c for c in range(width) if known[c] and not numeric[c]), None)
     if first is None:  # Any numbers may pass for numbered labels, so the usual place decides.
@@ -120,7 +121,14 @@ def _headings_of(body: Grid, lookup: Lookup) -> list[str]:
         if known[c] or (not numeric[c] and len(columns[c]) < max(len(body.rows), 2)):
             header[c] = f"label {c + 1 - first}"
     if first in (2, 3) and all(numeric[first - 2 : first]):
-        header[first - 2 : first] = ["start", "end"]
+        pairs = [
+            cell.replace(",", ".")
+            for row in body.rows[:MAX_TITLE_LINES]
+            for cell in [*row, "", "", ""][first - 2 : first]
+        ]
+        times = spreadsheet_numbers(pairs)
+        if (times[::2] > times[1::2]).mean() < 0.1:
+            header[first - 2 : first] = ["start", "end"]
     ids = columns[0]
     if first in (1, 3) and header[1:2] != ["column 2"] and not any(" " in cell for cell in ids):
         if first == 1 and len(set(ids)) < len(ids) and not FILE_NAME.fullmatch(ids[0]):

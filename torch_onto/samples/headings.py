@@ -7,10 +7,10 @@ from ..io.files import AUDIO_SUFFIXES
 from ..io.spelling import heading_phrase
 
 MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "none"])
-MARKS = {
-    **dict.fromkeys(["1", "+1", "1.0", "1,0", "true", "yes", "y", "x"], 1),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], 0),
-    **dict.fromkeys(["-1", "-1.0", "-1,0", "?", "na", "n/a", "nan", ""], -1),
+_MARKS = {
+    **dict.fromkeys(["true", "yes", "y", "x"], 1),
+    **dict.fromkeys(["false", "no", "n"], 0),
+    **dict.fromkeys(["?", "na", "n/a", "nan", ""], -1),
 }
 _UNIT = "( time)?( in)?( s| secs?| seconds| ms)?"
 # The last noun decides, so "file size" is no file. The first pattern that fits gives the role.
@@ -29,6 +29,14 @@ _ROLES = {
 }
 _OTHER_SUFFIXES = "jpe?g|png|gif|bmp|tiff?|webp|mp4|m4a|avi|mov|mkv|webm|txt|pdf|npy"
 FILE_NAME = re.compile(rf".+(\.({_OTHER_SUFFIXES})|\{'|\\'.join(AUDIO_SUFFIXES)})", re.IGNORECASE)
+
+
+@lru_cache(maxsize=256)
+def mark_of(cell: str) -> int | None:
+    """1, 0 or -1, if the cell spells one of them."""
+    if number := re.fullmatch(r"([-+]?[01])([.,]0*)?(e\+?0+)?", cell.casefold()):
+        return int(number[1])
+    return _MARKS.get(cell.casefold())
 
 
 @lru_cache(maxsize=2**16)

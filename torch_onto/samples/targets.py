@@ -13,7 +13,7 @@ from .._messages import errors_at, option
 from ..io import Table
 from ..io.spelling import heading_words
 from .columns import CLOCK, Columns
-from .headings import MARKS, MISSING
+from .headings import MISSING, mark_of
 from .lookup import Lookup
 
 _FLAGS = re.compile(r'[\[(]?"?[01](\.0?)?"?(([,;] ?| )"?[01](\.0?)?"?)+[\])]?')
@@ -24,7 +24,7 @@ def row_marks(columns: Columns) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
     table, lookup, headings = columns.table, columns.lookup, columns.having("label")
 
     def is_name(cell: str) -> bool:
-        return MARKS.get(cell.casefold()) not in (0, 1) and lookup.knows_all(cell)
+        return mark_of(cell) not in (0, 1) and lookup.knows_all(cell)
 
     flags = [
         h for h in headings if lookup.named_by(h) and not any(map(is_name, {*table.column(h)}))
@@ -91,7 +91,7 @@ def _unflagged(table: Table, heading: str, lookup: Lookup) -> np.ndarray:
 
 def _mark_values(table: Table, headings: Sequence[str], *, blank: int | None = None) -> np.ndarray:
     cells = table.columns(headings)
-    meanings = {cell: MARKS.get(cell.casefold()) for cell in set(cells.ravel().tolist())}
+    meanings = {cell: mark_of(cell) for cell in set(cells.ravel().tolist())}
     if wrong := [cell for cell, meaning in meanings.items() if meaning is None]:
         row, column = np.argwhere(np.isin(cells, wrong))[0]
         raise ValueError(
