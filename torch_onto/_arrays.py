@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,13 +13,6 @@ import scipy.sparse as sp
 UNKNOWN = -1
 ENOUGH_ROWS = 8
 """Fewer rows than this may lack a known negative by chance."""
-
-
-class Columns(NamedTuple):
-    """Each row's columns, named as in CSR. It costs a small batch far less than a SciPy matrix."""
-
-    indices: np.ndarray
-    indptr: np.ndarray
 
 
 def to_numpy(values: Any) -> np.ndarray:

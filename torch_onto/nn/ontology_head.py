@@ -151,10 +151,6 @@ class OntologyHead(Head):
         return [] if self.transfer is None else self.transfer.up
 
     @property
-    def heads(self) -> list[nn.Module]:
-        return [self.scorer]
-
-    @property
     def paper_steps(self) -> list[int]:
         """The ``level`` of each step in the paper's update, the finest first."""
         return list(reversed(range(self._num_levels)))

@@ -72,9 +72,6 @@ class ParentPooling(nn.Module):
         self._built_from: tuple[float, Tensor, Tensor] | None = None
         self.register_load_state_dict_post_hook(ParentPooling._refresh)
 
-    def count(self, positives: Tensor) -> None:
-        pass
-
     def set_counts(self, positives: Tensor, *, keep: bool = False) -> None:
         """Take each label's number of positive examples.
 
@@ -180,11 +177,6 @@ class ParentPooling(nn.Module):
             torch.tensor(borrowed > 0, device=device),
             bool(hears_siblings.any()),
         )
-
-
-def count_positives(y: Tensor) -> Tensor:
-    """``[..., labels]`` of targets to ``[labels]``."""
-    return (y == 1).reshape(-1, y.size(-1)).sum(0, dtype=torch.int32).long()
 
 
 def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) -> Tensor:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._arrays import from_flat_columns
-
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -41,10 +39,6 @@ class Closure:
     def up(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels and their ancestors."""
         return _reached(marked, self._steps)
-
-    def up_columns(self, marked: Any) -> Any:
-        reached = self.up(from_flat_columns(*marked, self.parents.shape[0]))
-        return reached.indices, reached.indptr
 
     def down(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels and their descendants."""

@@ -139,10 +139,6 @@ class Semantics(Structure):
         # Plain lists and strings, which torch.load accepts with weights_only=True.
         return type(self), tuple(self.parts())
 
-    def leaves_nothing_unknown(self, samples: Any) -> bool:
-        """Whether these are lists of labels, and each label settles all its ancestors."""
-        return type(samples) is list and self.implied is self.possible and not is_numeric(samples)
-
     def columns_of(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         """Look up the samples' labels.
 

@@ -1,3 +1,0 @@
-from torch.nn import Linear
-
-__all__ = ["Linear"]
