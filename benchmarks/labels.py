@@ -5,12 +5,12 @@ import itertools
 import string
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from gensim.models import KeyedVectors
 from inputs import data_folder, tree
 from sklearn.metrics import precision_recall_curve
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -61,6 +61,8 @@ def arff(folder):
 
 
 def features(path, rng):
+    from gensim.models import KeyedVectors
+
     words = list(map("".join, itertools.product(string.ascii_lowercase, repeat=4)))[:40_000]
     vectors = KeyedVectors(100)
     vectors.add_vectors(words, rng.normal(size=(len(words), 100)).round(5))
@@ -99,5 +101,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         reading(Path(folder, "labels.csv"), generator)
         arff(data_folder() / "hmc")
-        features(f"{folder}/vectors.txt", generator)
+        if find_spec("gensim"):  # It has no build for Python 3.14.
+            features(f"{folder}/vectors.txt", generator)
     thresholds(generator)

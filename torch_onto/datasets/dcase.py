@@ -65,13 +65,26 @@ class Dcase2019Task5:
         )
 
     def clips(self, split: str) -> list[str]:
-        """A split's file names, sorted: the row order of everything else here."""
+        """List a split's clips, in the row order of every other method.
+
+        Args:
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+
+        Returns:
+            The file names, sorted.
+        """
         return np.unique(self._names[self._rows(split)]).tolist()
 
     def truth(self, split: str = "validate") -> dict[str, np.ndarray]:
-        """Each tag's column: 1 if any annotator marked it, -1 if none looked.
+        """Give the ground truth by tag, in the form that the challenge's metrics take.
 
         Outside the train split only the verified annotation counts, as in the challenge.
+
+        Args:
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+
+        Returns:
+            For each tag, ``[clips]``: 1 if any annotator marked it, and -1 if none judged it.
         """
         rows = self._rows(split)
         names, clip_of_row = np.unique(self._names[rows], return_inverse=True)
@@ -80,7 +93,16 @@ class Dcase2019Task5:
         return dict(zip(self.tags, votes.T, strict=True))
 
     def targets(self, split: str) -> torch.Tensor:
-        """``[clips, labels]``. Where a group's "X" tag is marked, its unmarked tags are unknown."""
+        """Give the training targets.
+
+        Where a group's incomplete ("X") tag is marked, its unmarked tags are unknown.
+
+        Args:
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+
+        Returns:
+            ``[clips, labels]`` of 1, 0, and -1 for unknown.
+        """
         truth = self.truth(split)
         for coarse, fine, incomplete in self.groups:
             marked = [truth[tag] == 1 for tag in (*fine, incomplete) if tag]
@@ -90,7 +112,14 @@ class Dcase2019Task5:
         return torch.tensor(np.column_stack([truth[label] for label in self.taxonomy])).float()
 
     def recordings(self, split: str) -> Recordings:
-        """A split's audio files, targets and sensors."""
+        """Find a split's audio, and download it if that was asked for.
+
+        Args:
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+
+        Returns:
+            The files and their targets, with each clip's sensor as its group.
+        """
         names = self.clips(split)
         if self._url and not self._audio_folder(split):
             download_archive(self._url, _ARCHIVES[split], self.root)
@@ -105,7 +134,15 @@ class Dcase2019Task5:
         return Recordings(files, self.targets(split), [sensors[name] for name in names])
 
     def read_predictions(self, path: StrPath, split: str = "validate") -> dict[str, np.ndarray]:
-        """Read any system's predictions, for one level or both, matched to the clips by name."""
+        """Read any system's predictions, for one level or both, matched to the clips by name.
+
+        Args:
+            path: A table in the challenge's format.
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+
+        Returns:
+            For each tag, its probabilities ``[clips]``.
+        """
         table = read_table(path, key="audio_filename")
         row_of, clips = table.rows_by("audio_filename"), self.clips(split)
         missing, extra = sorted(set(clips) - row_of.keys()), sorted(row_of.keys() - set(clips))
@@ -130,14 +167,27 @@ class Dcase2019Task5:
         return dict(zip(tags, scores[[row_of[clip] for clip in clips]].T, strict=True))
 
     def by_tag(self, scores: Any) -> dict[str, np.ndarray]:
-        """Name the columns of ``[clips, labels]``, for scoring or writing."""
+        """Name the columns of a matrix of scores, for scoring or writing.
+
+        Args:
+            scores: ``[clips, labels]``.
+
+        Returns:
+            For each label, its scores ``[clips]``.
+        """
         self.taxonomy.check_width(scores.shape, "scores")
         return dict(zip(self.taxonomy, to_numpy(scores).astype(float).T, strict=True))
 
     def write_predictions(
         self, path: StrPath, scores: Mapping[str, np.ndarray], split: str = "validate"
     ) -> None:
-        """Write the challenge's CSV. Tags without scores are 0."""
+        """Write predictions in the challenge's CSV format.
+
+        Args:
+            path: The file to write.
+            scores: Each tag's probabilities ``[clips]``. A tag without any gets 0.
+            split: ``"train"``, ``"validate"`` or ``"test"``.
+        """
         clips = self.clips(split)
         columns = [np.asarray(scores.get(tag, [0] * len(clips))).tolist() for tag in self.tags]
         with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -64,7 +64,14 @@ class UrbanSound8K:
         ]
 
     def recordings(self, *folds: int) -> Recordings:
-        """The audio files, targets and Freesound recordings of these folds."""
+        """Find the clips of some folds.
+
+        Args:
+            *folds: Numbers of the official folds, from 1 to 10.
+
+        Returns:
+            The files and their targets, with each clip's Freesound recording as its group.
+        """
         if not folds or not set(folds) <= set(self.folds):
             raise ValueError(f"{self.root} has audio for folds {self.folds}, not {list(folds)}.")
         rows = np.flatnonzero(np.isin(self._folds, folds))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -21,10 +22,11 @@ from .parsed import Parsed
 CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:\.\d*)?)")
 GIVES_LABELS_AWAY = "they give the labels away"
 _SAMPLED_CELLS = 64
+_MOST_FOLDS = 20
 # Words with a space between them, a long string, or a script that is written without spaces.
 _PROSE = re.compile(r"[^\W\d]{2}\W* |\w.{30}|[^\0-\u07ff]{5}")
 _SUMS = ("total", "totals", "grandtotal", "sum")
-_ID_ROLES = ("file", "sample", "id", "name")
+_ID_ROLES = ("file", "sample", "id")
 
 
 class Columns:
@@ -88,13 +90,12 @@ class Columns:
         others = [h for h in self.free(None, "name", "file") if h not in marks]
         others = [h for h in others if not ((marks or named) and self.kind(h) == "feature")]
         others = list(filter(self._holds_labels, others))
+        stems = {re.sub(r"\d", "", fold(heading)) for heading in named}  # As in "tag 1, tag 2".
         is_weak = {*held} - {*levels} and all(self.kind(h) == "feature" for h in levels)
         has_levels = any(map(self._holds_labels, levels)) and not is_weak
         if len(levels) > 1 and (has_levels or not (named or marks or others)):
             found = levels
-        elif held and len({re.sub(r"\d", "", fold(heading)) for heading in named}) == 1 < len(
-            named
-        ):
+        elif held and len(named) > 1 and len(stems) == 1:
             found = named
         elif held:  # An annotation tool's export may have older labels beside the annotators'.
             found = self._agreeing(held + others if self.having("annotator") else held)
@@ -114,7 +115,7 @@ class Columns:
             self.roles |= {times[0][0]: "start", times[1][0]: "end"}
         for heading in filter(self.holds_marks, self.free("presence")[:1]):
             self.roles[heading] = "presence"
-        if self.free(*_ID_ROLES) + self.having("id") and not self.having("annotator"):
+        if self.free(*_ID_ROLES, "name") + self.having("id") and not self.having("annotator"):
             voters = [h for h in self.free("annotator") if not self.share(h, _is_fraction)]
             self.roles |= dict.fromkeys(voters[:1], "annotator")
 
@@ -127,7 +128,7 @@ class Columns:
             key = [heading, *self.having("start"), *self.having("end")]
             is_file = self.share(heading, FILE_NAME.fullmatch) > 0.5
             if self._distinct(key) < len(self.table):
-                if not (merging and (is_file or suggested_role(heading) in _ID_ROLES[:3])):
+                if not (merging and (is_file or suggested_role(heading) in _ID_ROLES)):
                     continue
                 differ, is_open = self._differences(key, is_file)
                 if differ:
@@ -167,9 +168,10 @@ class Columns:
 
     def _reason_to_leave_out(self, heading: str, targets: np.ndarray | None) -> str | None:
         role, cells = suggested_role(heading), self.table.column(heading)
-        if role in _ID_ROLES[:3] and self.kind(heading) != "text" and len({*cells}) == len(cells):
+        is_code = role and self.kind(heading) != "text" and not self.share(heading, _is_fraction)
+        if is_code and role in _ID_ROLES and len({*cells}) == len(cells):
             return "further ids"
-        if role == "split" and len({*cells}) <= 20 and not self.share(heading, _is_fraction):
+        if is_code and role == "split" and len({*cells}) <= _MOST_FOLDS:
             return "a split"
         if self.share(heading, re.compile(r'\[["\[{\]]|\{"').match) > 0.5:
             return "lists or records"
@@ -200,9 +202,7 @@ class Columns:
         found = [*files, *ids, *samples, *others, *media, *self.free("name"), *first]
         # Only a sure heading makes an empty cell a fault in the file.
         found = [h for h in found if h in files + ids or all(self.table.column(h))]
-        return [
-            heading for heading in found if heading in ids or not self.share(heading, _is_fraction)
-        ]
+        return [h for h in found if h in ids or not self.share(h, _is_fraction)]
 
     def _agreeing(self, headings: list[str]) -> list[str]:
         """Several columns may hold one label as an id and a name, or at several levels."""
@@ -221,7 +221,7 @@ class Columns:
 
     def _refuse_other_marks(self) -> None:
         for heading in filter(self.holds_marks, self.free(None, "label")):
-            if self.table.column(heading).any():
+            if any(self.table.column(heading)):
                 hint = suggestion(heading, self.lookup.labels + self.lookup.taxonomy.names)
                 raise ValueError(
                     f'{self.table.path}, line {self.table.header_line}: "{heading}" is not in the '
@@ -231,13 +231,10 @@ class Columns:
 
     def _kind(self, heading: str) -> str:
         cells = self._sample(heading)
-        if suggested_role(heading) == "text":
-            return "text"
         if not cells or self.share(heading, is_number) >= 0.5:
             return "feature"
-        return (
-            "text" if 2 * sum(map(bool, map(_PROSE.search, cells))) > cells.total() else "category"
-        )
+        is_prose = 2 * sum(map(bool, map(_PROSE.search, cells))) > cells.total()
+        return "text" if is_prose or suggested_role(heading) == "text" else "category"
 
     def _may_be_labels(self, heading: str) -> bool:
         return suggested_role(heading) == "label" or bool(self.lookup.named_by(heading))
@@ -253,9 +250,8 @@ class Columns:
         return self.share(heading, lambda cell: is_number(cell) or CLOCK.fullmatch(cell)) > 0.5
 
     def _counts_rows(self, heading: str) -> bool:
-        return self.share(heading, str.isdecimal) == 1 and self._distinct([heading]) == len(
-            self.table
-        )
+        is_unique = self._distinct([heading]) == len(self.table)
+        return is_unique and self.share(heading, str.isdecimal) == 1
 
     def _distinct(self, headings: list[str]) -> int:
         columns = [self.table.column(heading).tolist() for heading in headings]
@@ -287,7 +283,5 @@ def by_annotator(table: Table, lookup: Lookup) -> Table:
     rows, columns = np.nonzero((votes != "") | (votes == "").all(1, keepdims=True))
     kept = [heading for heading in table.header if heading not in own]
     parts = [table.columns(kept)[rows], np.array(own, object)[columns], votes[rows, columns]]
-    lines = np.take(table.lines, rows).tolist()
-    return Table(
-        table.path, [*kept, "annotator", "label"], np.column_stack(parts), lines, table.unit
-    )
+    header = [*kept, "annotator", "label"]
+    return replace(table.take(rows), header=header, cells=np.column_stack(parts))

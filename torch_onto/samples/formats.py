@@ -4,14 +4,16 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..io import StrPath, Table, read_text
 from ..io.arff import Arff
 from ..io.files import content_suffix
-from ..io.grid import WORKBOOKS, Grid, read_workbook, split_cells
+from ..io.grid import SEPARATORS, WORKBOOKS, Grid, read_workbook, split_cells
 from ..io.json_tree import read_json
 from ..io.numbers import is_number
 from ..io.spelling import fold
@@ -24,7 +26,8 @@ from .parsed import Parsed
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)")
 _LIBSVM = re.compile(r"([-+\d.,\s]*\s)?(qid:\d+\s+)?\d+:[-+.\de]+(\s+\d+:\S+)*\s*(#.*)?")
-_BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+_STUDIO_BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+_RAVEN_BOOKKEEPING = ("Selection", "View", "Channel", "File Offset (s)")
 _RAVEN = ("Begin Time (s)", "End Time (s)")
 
 
@@ -42,7 +45,9 @@ def parse(
         if suffix == ".arff":
             return parse_arff(Arff(text, path), lookup, chosen, aside)
         start = [line for line in text[: 2**20].split("\n")[:MAX_TITLE_LINES] if line.strip()]
-        if any(map(_FASTTEXT.match, start)) or any(map(_FASTTEXT.search, start[:1])):
+        first = "".join(start[:1])
+        has_header = any(map(is_heading_word, re.split(f"[{SEPARATORS}]", first[:1000])))
+        if not has_header and (_FASTTEXT.search(first) or any(map(_FASTTEXT.match, start))):
             return _fasttext(text, path)
         if 2 * sum(bool(_LIBSVM.fullmatch(line)) for line in start) >= max(len(start), 1):
             return _libsvm(text, path)
@@ -53,15 +58,11 @@ def parse(
 def _grid(text: str, path: StrPath, lookup: Lookup, named: Sequence[str]) -> Grid:
     grid = split_cells(text, None, path)
     if "\\" in text:  # Audacity gives a label's frequencies a line of their own.
-        grid = Grid.of(
-            path,
-            (
-                [] if row[0] == "\\" and len(row) == 3 and is_number(row[1]) else row
-                for row in grid.rows
-            ),
-            grid.lines,
-        )
+        rows = ([] if row[0] == "\\" and is_number(row[-1]) else row for row in grid.rows)
+        grid = Grid.of(path, rows, grid.lines)
     firsts = [row[0] for row in grid.rows[:MAX_TITLE_LINES]]
+    if firsts and any(grid.rows[0][1:]) and any(map(is_heading_word, grid.rows[0])):
+        return grid
     for mark in ", ":  # The first cell may hold the start of the labels: "a.wav,dog;cat".
         rests = (cell.partition(mark)[2].strip() for cell in firsts if not lookup.knows_all(cell))
         if 2 * sum(map(lookup.knows_all, rests)) > len(firsts):
@@ -71,9 +72,7 @@ def _grid(text: str, path: StrPath, lookup: Lookup, named: Sequence[str]) -> Gri
         is_text = suggested_role(firsts[0]) == "text" or firsts[0] in named
         is_list = suggested_role(firsts[0]) == "label" and lookup.knows_all(firsts[1])
         if (is_text or is_list) and not any(map(is_heading_word, grid.rows[1])):
-            return split_cells(
-                text, "\0", path
-            )  # One column, whose cells have commas of their own.
+            return split_cells(text, "\0", path)  # One column, whose cells keep their commas.
     return grid
 
 
@@ -89,7 +88,7 @@ def _recognized(parsed: Parsed) -> Parsed:
     table.cells[np.ix_(is_open, answers)] = "?"
     media = [h for h in table.header if all(map(FILE_NAME.fullmatch, table.column(h)))]
     roles = {table.heading((media or ["id"])[0]): "id", table.heading("annotator"): "annotator"}
-    unused = [table.heading(heading) for heading in _BOOKKEEPING if heading in table]
+    unused = [table.heading(heading) for heading in _STUDIO_BOOKKEEPING if heading in table]
     return Parsed(table, "a Label Studio export", roles, dict.fromkeys(unused, "bookkeeping"))
 
 
@@ -102,12 +101,9 @@ def _raven(table: Table) -> Parsed:
         views: dict[tuple[str, ...], dict[str, list[int]]] = {}
         for row, (view, *own) in enumerate(table.columns(["View", begin, end, *key]).tolist()):
             views.setdefault(tuple(own), {}).setdefault(view, []).append(row)
-        table = table.take(
-            sorted(row for own in views.values() for row in next(iter(own.values())))
-        )
-    unused = [
-        table.heading(h) for h in ("Selection", "View", "Channel", "File Offset (s)") if h in table
-    ]
+        firsts = (next(iter(rows_by_view.values())) for rows_by_view in views.values())
+        table = table.take(sorted(chain.from_iterable(firsts)))
+    unused = [table.heading(heading) for heading in _RAVEN_BOOKKEEPING if heading in table]
     if "File Offset (s)" in table:
         start, stop, offset = table.numbers([begin, end, "File Offset (s)"]).T
         for heading, times in {begin: offset, end: (offset + stop - start).round(9)}.items():
@@ -125,7 +121,6 @@ def _fasttext(text: str, path: StrPath) -> Parsed:
 
 def _libsvm(text: str, path: StrPath) -> Parsed:
     """Feature ``i`` is column ``i``, so that files agree whether they count from 0 or from 1."""
-    from scipy.sparse import csr_array
     from sklearn.datasets import load_svmlight_file
 
     # The extreme classification data sets start with their numbers of rows, features and labels.
@@ -137,7 +132,7 @@ def _libsvm(text: str, path: StrPath) -> Parsed:
         raise ValueError(f'{path}: each line must be like "0,2 1:0.5 3:1", but {error}') from None
     cells = [[",".join(f"{label:.15g}" for label in labels)] for labels in y]
     table = Table(path, ["label"], np.array(cells, object), lines)
-    return Parsed(table, "libsvm", {"label": "label"}, matrix=csr_array(x))
+    return Parsed(table, "libsvm", {"label": "label"}, matrix=sp.csr_array(x))
 
 
 def _json(document: Any, path: StrPath, lookup: Lookup) -> Parsed:

@@ -121,13 +121,9 @@ def _headings_of(body: Grid, lookup: Lookup) -> list[str]:
         if known[c] or (not numeric[c] and len(columns[c]) < max(len(body.rows), 2)):
             header[c] = f"label {c + 1 - first}"
     if first in (2, 3) and all(numeric[first - 2 : first]):
-        pairs = [
-            cell.replace(",", ".")
-            for row in body.rows[:MAX_TITLE_LINES]
-            for cell in [*row, "", "", ""][first - 2 : first]
-        ]
-        times = spreadsheet_numbers(pairs)
-        if (times[::2] > times[1::2]).mean() < 0.1:
+        pairs = (row[first - 2 : first] for row in body.rows[:MAX_TITLE_LINES] if row[first - 1 :])
+        times = spreadsheet_numbers([cell.replace(",", ".") for pair in pairs for cell in pair])
+        if 10 * sum(times[::2] > times[1::2]) < len(times) / 2:
             header[first - 2 : first] = ["start", "end"]
     ids = columns[0]
     if first in (1, 3) and header[1:2] != ["column 2"] and not any(" " in cell for cell in ids):

@@ -24,7 +24,7 @@ _ROLES = {
     "sample": "id|ytid|uuid|(sample|clip|image|audio|video|recording|item|doc(ument)?)( id| name)?",
     "id": r"(\w+ )+(id|uuid)",
     "name": r"name|index|(\w+ )?key",
-    "split": r"(\w+ )?(fold|split|train|test|valid|validation|verified)",
+    "split": r"(\w+ )?(fold|split)|(is )?(train|test|valid|validation)|manually verified",
     "text": r"(\w+ )?(text|title|description|sentence|abstract|review|content|token)s?",
 }
 _OTHER_SUFFIXES = "jpe?g|png|gif|bmp|tiff?|webp|mp4|m4a|avi|mov|mkv|webm|txt|pdf|npy"

@@ -54,6 +54,7 @@ class SampleLabels:
     matrix: Any = None
     """The features of an ARFF or libsvm file. They are sparse if the file's are."""
     matrix_names: list[str] | None = None
+    """The names of the columns of ``matrix``, if the file has them."""
 
     label_headings: tuple[str, ...] = ()  # OLD
 
@@ -92,6 +93,9 @@ class SampleLabels:
             ids: The ids to keep.
             missing: Whether an id without a row is a mistake, a sample that has no label, or a
                 sample that nobody has labelled.
+
+        Returns:
+            The chosen samples. An id with several segments gives all of them.
         """
         if missing not in ("error", "absent", "unknown"):
             raise ValueError(f'missing must be "error", "absent" or "unknown", but is {missing!r}.')
@@ -202,6 +206,9 @@ class SampleLabels:
         Args:
             folder: Where the files are, at any depth.
             suffixes: Count only such files, as in ``[".wav"]``.
+
+        Returns:
+            A path for each sample.
         """
         files = visible_files(folder) if suffixes is None else files_under([folder], suffixes)
         paths = [file.relative_to(folder).as_posix() for file in files]
