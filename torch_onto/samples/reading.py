@@ -45,7 +45,7 @@ def read_labels(
     sheet: str | None = None,
     suffixes: Collection[str] | None = None,
 ) -> SampleLabels:
-    """Read samples and their labels from a file, or from a folder with a folder for each class.
+    r"""Read samples and their labels from a file, or from a folder with a folder for each class.
 
     A column gets a role only if its cells bear it out, and the result's ``account`` lists the
     roles. :doc:`labels` describes the layouts and formats.
@@ -71,9 +71,12 @@ def read_labels(
         The samples' ids, targets and inputs.
 
     Example:
-        >>> path = getfixture("tmp_path") / "pets.csv"
-        >>> _ = path.write_text("weight,label\\n31.5,dog\\n4.2,cat\\n")
-        >>> labels = read_labels(path, Taxonomy.from_dict({"animal": ["dog", "cat"]}))
+        >>> from tempfile import TemporaryDirectory
+        >>> tax = Taxonomy.from_dict({"animal": ["dog", "cat"]})
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "pets.csv")
+        ...     _ = path.write_text("weight,label\n31.5,dog\n4.2,cat\n")
+        ...     labels = read_labels(path, tax)
         >>> labels.y.tolist(), labels.features().tolist()
         ([[1.0, 1.0, 0.0], [1.0, 0.0, 1.0]], [[31.5], [4.2]])
     """
