@@ -52,3 +52,9 @@ def sounds(project):
         for number in range(8):
             soundfile.write(f"audio/{label}/{label}{number}.wav", sound(label), 16_000)
     return sound
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing the pictures takes longer than training these models."""
+    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")

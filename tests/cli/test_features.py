@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import json
 import random
 import signal
@@ -13,18 +15,14 @@ import scipy.sparse as sp
 import torch
 from safetensors.torch import load_file
 
-from torch_onto import OntologyClassifier, load, save
-from torch_onto.pipeline import Source
+from torch_onto import OntologyClassifier, Taxonomy, load, pipeline, save
+from torch_onto.cli import models
+from torch_onto.pipeline import read_samples
 
 QUICK = ["--taxonomy", "taxonomy.yaml", "--epochs", 10, "--members", 1]
 RESULTS = "metrics.json model.safetensors per-label.csv predictions.csv report.html settings.json"
 
 pytestmark = pytest.mark.usefixtures("project")
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")
 
 
 def test_from_a_table_to_a_deployed_model(run, blobs):
@@ -83,23 +81,24 @@ def test_arrays(run, blobs, form):
 
 def test_an_array_stays_on_disk(blobs):
     np.save("x.npy", blobs[0])
-    samples = Source(Path("x.npy"), Path("table.csv")).learn(blobs[2])
-    assert isinstance(samples.items.inputs, np.memmap)
+    samples = read_samples("x.npy", blobs[2], "table.csv")
+    assert isinstance(samples.inputs, np.memmap)
 
 
 def test_a_column_of_a_separate_table_can_be_ignored(blobs):
-    pd.read_csv("table.csv").drop(columns="label").assign(note="x y").to_csv("x.csv", index=False)
-    with pytest.raises(ValueError, match="name it with ignore="):
-        Source(Path("x.csv"), Path("table.csv")).learn(blobs[2])
-    samples = Source(Path("x.csv"), Path("table.csv"), ignore=("Note", "f0")).learn(blobs[2])
-    assert samples.inputs.columns == ["f1", "f2", "f3", "f4", "f5"]
+    notes = [f"seen on day {day}" for day in range(80)]
+    pd.read_csv("table.csv").drop(columns="label").assign(note=notes).to_csv("x.csv", index=False)
+    with pytest.raises(ValueError, match="leave them out with ignore="):
+        read_samples("x.csv", blobs[2], "table.csv")
+    samples = read_samples("x.csv", blobs[2], "table.csv", ignore=("Note", "f0"))
+    assert samples.kind.columns == ["f1", "f2", "f3", "f4", "f5"]
 
 
 def test_features_come_from_the_sheet_of_their_labels(blobs):
     with pd.ExcelWriter("book.xlsx") as book:
         for name, rows in {"first": 5, "second": 9}.items():
             pd.read_csv("table.csv")[:rows].to_excel(book, sheet_name=name, index=False)
-    assert Source(Path("book.xlsx"), sheet="second").learn(blobs[2]).items.inputs.shape == (9, 6)
+    assert read_samples("book.xlsx", blobs[2], sheet="second").inputs.shape == (9, 6)
 
 
 def test_groups_stay_together_and_names_stay_text(run, blobs):
@@ -146,6 +145,11 @@ def test_compare(run):
         ("train table.csv --group sight", '"sight"'),
         ("train x.npy --labels x.npy --group site", "--group needs a table of labels"),
         ("train table.csv --fine-tune", "Name one with --encoder."),
+        ("train table.csv --device cuda:99", "cuda:99"),
+        (
+            "train table.csv --text f1 --text f2",
+            '--text takes one column, but was given "f1", "f2"',
+        ),
         ("train .", "has no files that end in .wav"),
         ("predict table.csv table.csv", "is not a model file"),
         ("predict . table.csv", "model.safetensors does not exist"),
@@ -154,7 +158,7 @@ def test_compare(run):
 def test_bad_input_gets_one_message_and_leaves_nothing(run, arguments, message):
     text = Path("table.csv").read_text()
     Path("typo.csv").write_text(text.replace("dog", "dgo", 1))
-    Path("words.csv").write_text("id,f1,label\na,abc,dog\n")
+    Path("words.csv").write_text("id,f1,label\na,abc,dog\nb,1.5,cat\nc,2.5,dog\n")
     np.save("x.npy", np.ones((3, 2)))
     np.save("pickled.npy", np.array([{}]), allow_pickle=True)
     rest = [*QUICK, "--out", "m"] if arguments.startswith("train") else []
@@ -179,7 +183,7 @@ def test_killed_at_random_moments_it_ends_with_the_same_weights(cpu_environment)
         return subprocess.Popen([sys.executable, "-m", "torch_onto", *command], env=cpu_environment)
 
     def progress():
-        return {file.name for file in Path("broken/torch-onto-checkpoints").glob("[!.]*")}
+        return list(Path("broken/torch-onto-checkpoints").glob("[!.]*.safetensors"))
 
     assert start("whole").wait() == 0
     rng = random.Random(0)
@@ -193,6 +197,7 @@ def test_killed_at_random_moments_it_ends_with_the_same_weights(cpu_environment)
     assert start("broken").wait() == 0
     weights = [load_file(f"{out}/model.safetensors") for out in ("whole", "broken")]
     torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert sorted(file.name for file in Path("broken").iterdir()) == RESULTS.split()
 
 
 def test_two_processes(run, torchrun, blobs):
@@ -201,8 +206,68 @@ def test_two_processes(run, torchrun, blobs):
 
 
 @pytest.mark.usefixtures("no_report")
-def test_overwriting_leaves_the_users_own_files(run):
-    Path("checkpoints").mkdir()
-    Path("checkpoints/mine.pt").write_text("weights")
-    run("train", "table.csv", *QUICK, "--out", ".", "--overwrite")
-    assert Path("checkpoints/mine.pt").read_text() == "weights"
+def test_train_parses_its_table_once_and_says_what_it_decided(run, blobs, monkeypatch):
+    pd.read_csv("table.csv").drop(columns="id").assign(colour="red").to_csv("t.csv", index=False)
+    opened, plain_open = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda p, *a, **k: opened.append(p) or plain_open(p, *a, **k))
+    err = run("train", "t.csv", *QUICK, "--out", "m").err
+    assert opened.count(Path("t.csv")) == 1
+    account = str(read_samples("t.csv", "taxonomy.yaml"))
+    assert account in err
+    for line in ["samples: 80", 'label: "label"', 'feature: "f0", "f1"', 'model): "colour"']:
+        assert line in account
+    assert run("predict", "m", "t.csv").rows[1] == {"input": "t.csv:3", "labels": "cat"}
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("name", ["data.svm", "data.arff"])
+def test_libsvm_and_mulan_files(run, blobs, name):
+    x, labels = blobs[0], list("1234" * 20)
+    Taxonomy.from_dict({"animal": ["1", "2"], "vehicle": ["3", "4"]}).write("taxonomy.yaml")
+    leaves = labels[:4]
+    if name == "data.svm":
+        rows = [" ".join(f"{i}:{value:.3f}" for i, value in enumerate(row, 1)) for row in x]
+        lines = [f"{label} {row}" for label, row in zip(labels, rows, strict=True)]
+    else:
+        lines = ["@relation pets", *(f"@attribute f{i} numeric" for i in range(6))]
+        lines += [*(f"@attribute {leaf} {{0,1}}" for leaf in leaves), "@data"]
+        marks = np.equal.outer(labels, leaves).astype(int).tolist()
+        lines += [",".join(map(str, [*row, *own])) for row, own in zip(x, marks, strict=True)]
+    Path(name).write_text("\n".join(lines))
+    run("train", name, *QUICK, "--out", "m")
+    assert [row["labels"] for row in run("predict", "m", name).rows] == labels
+    assert "hierarchical F1          1.000" in run("evaluate", "m", name).out
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_label_with_a_semicolon_prints_unlike_two_labels(run):
+    Taxonomy(["a", "b", "a;b"]).write("semicolon.json")
+    cells, noise = ['["a;b"]', '["a", "b"]'] * 20, np.random.default_rng(0).normal(0, 0.1, 40)
+    pd.DataFrame({"x": [0, 1] * 20 + noise, "label": cells}).to_csv("t.csv", index=False)
+    run("train", "t.csv", "--taxonomy", "semicolon.json", "--members", 1, "--out", "m")
+    Path("new.csv").write_text("x\n0\n1\n")
+    one, two = (row["labels"] for row in run("predict", "m", "new.csv").rows)
+    assert (json.loads(one), json.loads(two)) == (["a;b"], ["a", "b"])
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate", "compare"])
+def test_python_takes_every_option_of_the_command(command):
+    taken = inspect.signature(getattr(pipeline, command)).parameters.keys()
+    flags = inspect.signature(getattr(models, command)).parameters.keys()
+    assert flags <= taken | {field.name for field in dataclasses.fields(pipeline.Settings)}
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_chosen_device_trains_and_predicts(run, blobs, device):
+    def peak(*arguments):
+        if not torch.cuda.is_available():
+            return run(*arguments), 0
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        return run(*arguments), torch.cuda.max_memory_allocated() - before
+
+    _, trained = peak("train", "table.csv", *QUICK, "--out", "m", "--device", device)
+    found, predicted = peak("predict", "m", "table.csv", "--device", device)
+    assert [row["labels"] for row in found.rows] == blobs[1]
+    assert (trained > 0, predicted > 0) == (device.type == "cuda",) * 2
+    assert (peak("evaluate", "m", "table.csv")[1] > 0) == torch.cuda.is_available()

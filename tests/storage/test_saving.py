@@ -104,7 +104,7 @@ def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
         raise OSError("The disk is full.")
 
     monkeypatch.setattr("torch_onto.storage.weights.save_file", fail)
-    with pytest.raises(OSError, match="disk is full"):
+    with pytest.raises(OSError, match=r"cannot be written \(The disk is full"):
         save(OntologyHead(6, tax), path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
@@ -113,6 +113,7 @@ def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
     ("header", "message"),
     [
         ({"version": 99}, "Upgrade torch-onto"),
+        ({"version": 1}, "no release wrote"),
         ({"model": {"class": "os.system", "arguments": {}, "learned": {}}}, "os.system"),
         (
             {"model": {"class": "torch.nn.Linear", "arguments": 3, "learned": {}}},
@@ -121,7 +122,7 @@ def test_a_failed_save_leaves_the_old_file(tax, path, monkeypatch):
     ],
 )
 def test_foreign_headers_are_refused(path, header, message):
-    metadata = {"torch-onto model": json.dumps({"version": 1, "taxonomies": []} | header)}
+    metadata = {"torch-onto model": json.dumps({"version": 3, "taxonomies": []} | header)}
     save_file({"0": torch.zeros(1)}, path, metadata)
     with pytest.raises(ValueError, match=message):
         load(path)
@@ -135,12 +136,11 @@ def test_other_files_are_refused(tax, path):
         load(path)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_version_predicts_as_it_did(version):
+def test_version_2_predicts_as_it_did():
     """It holds a recording's predictor, an estimator, the paper's head and two smaller parts."""
     folder = Path(__file__).parent
     expected = json.loads((folder / "model-outputs.json").read_text())
-    audio, estimator, paper, table, terms = load(folder / f"model-v{version}.safetensors")
+    audio, estimator, paper, table, terms = load(folder / "model-v2.safetensors")
     x, tone = torch.linspace(-1, 1, 6).view(2, 3), torch.arange(32_000.0).sin()
     features = audio.inputs.features(tone)[None]
     found = {

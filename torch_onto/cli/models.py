@@ -1,12 +1,12 @@
-"""The commands that train and use a model."""
+"""The commands that train and use a model. Their parameters are those of ``pipeline``."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from .. import pipeline
 from . import options as o
 
 
@@ -35,19 +35,13 @@ def train(
     seed: Annotated[int, Option(min=0, max=2**31, metavar="N")] = 0,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: o.Overwrite = False,
+    device: o.Device = "auto",
 ) -> None:
     """Train a model, check it on held-out samples, and write a report."""
-    tax = _taxonomy(taxonomy)
-    from ..pipeline import Settings, train_files
-
-    source = _source(data, labels, id, label, group, ignore, votes, partial, sheet)
-    settings = Settings(
-        text, encoder, fine_tune, seconds, multi_label, epochs, members, validation, seed
-    )
-    figures = train_files(source, tax, out, settings, resume=resume, overwrite=overwrite)
+    figures = pipeline.train(**locals())
     if figures is not None:
         _print_figures(figures)
-        print(f"The model and its report on the validation split are in {out}", file=sys.stderr)
+        print(f"The model and its report on the held-out samples are in {out}", file=sys.stderr)
 
 
 def predict(
@@ -58,29 +52,10 @@ def predict(
         bool, Option("--timeline", help="A row for each window of a recording, with its times.")
     ] = False,
     jsonl: Annotated[bool, Option("--json", "--jsonl", help="JSON lines in place of CSV.")] = False,
+    device: o.Device = "auto",
 ) -> None:
     """Print each input with its most specific labels, as CSV."""
-    predictor = _predictor(model)
-    from ..io.grid import csv_text
-    from ..pipeline.answers import answer_records, answer_rows
-
-    items = predictor.read(inputs)
-    if timeline and items.times is None:
-        raise ValueError("--timeline is for recordings, but this model does not take audio.")
-    found: Any = (
-        (items.ids, predictor.scores(items))
-        if not timeline
-        else (
-            [items.ids[owner] for owner in items.owners],
-            predictor.window_scores(items),
-            items.times,
-        )
-    )
-    if jsonl:
-        records = answer_records(predictor, *found, all_scores=scores)
-        sys.stdout.writelines(f"{json.dumps(record)}\n" for record in records)
-    else:
-        sys.stdout.write(csv_text(answer_rows(predictor, *found, all_scores=scores)))
+    pipeline.write_answers(**locals(), file=sys.stdout)
 
 
 def evaluate(
@@ -97,13 +72,10 @@ def evaluate(
     partial: o.Partial = False,
     sheet: o.Sheet = None,
     overwrite: o.Overwrite = False,
+    device: o.Device = "auto",
 ) -> None:
     """Score a model on labelled data."""
-    predictor = _predictor(model)
-    from ..pipeline import evaluate_files
-
-    source = _source(data, labels, id, label, None, ignore, votes, partial, sheet)
-    _print_figures(evaluate_files(predictor, source, out, overwrite=overwrite))
+    _print_figures(pipeline.evaluate(**locals()))
 
 
 def compare(
@@ -126,14 +98,10 @@ def compare(
     epochs: o.Epochs = None,
     members: o.Members = 1,
     overwrite: o.Overwrite = False,
+    device: o.Device = "auto",
 ) -> None:
     """Find out whether the taxonomy helps, against a linear head and two controls."""
-    tax = _taxonomy(taxonomy)
-    from ..pipeline import Settings, compare_files
-
-    source = _source(data, labels, id, label, group, ignore, votes, partial, sheet)
-    settings = Settings(text, encoder, fine_tune, seconds, epochs=epochs, members=members)
-    print(compare_files(source, tax, settings, seeds, out, overwrite=overwrite))
+    print(pipeline.compare(**locals()))
 
 
 def export(
@@ -144,39 +112,7 @@ def export(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write the model as ONNX or a torch.export program, which runs without this package."""
-    from .. import pipeline, storage
-    from ..pipeline.folders import refuse_existing
-
-    out = out or (model / "model.onnx" if model.is_dir() else model.with_suffix(".onnx"))
-    refuse_existing([] if overwrite else [out])
-    pipeline.export(storage.load(model), out)
-    print(f"Wrote {out}", file=sys.stderr)
-
-
-def _taxonomy(path: Path) -> Any:
-    from ..taxonomy import Taxonomy
-
-    try:
-        return Taxonomy.read(path)
-    except ValueError as error:
-        if "=" not in str(error):
-            raise
-        raise ValueError(f"{error} That is an option of: torch-onto taxonomy convert") from None
-
-
-def _source(*fields: Any) -> Any:
-    from ..pipeline import Source
-
-    data, labels, id, label, group, ignore, votes, *rest = fields
-    return Source(
-        data, labels, id, tuple(label or ()), group, tuple(ignore or ()), str(votes), *rest
-    )
-
-
-def _predictor(path: Path) -> Any:
-    from .. import Predictor, load
-
-    return Predictor.of(load(path))
+    print(f"Wrote {pipeline.export(model, out, overwrite=overwrite)}", file=sys.stderr)
 
 
 def _print_figures(figures: dict[str, Any]) -> None:

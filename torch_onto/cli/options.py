@@ -18,7 +18,7 @@ def column(help: str) -> Any:
 
 
 Data = Annotated[
-    Path, Argument(help="A folder of audio, or features: a table, .npy, .npz or ARFF.")
+    Path, Argument(help="A folder of audio, a table, .npy, .npz, ARFF, libsvm or fastText.")
 ]
 Model = Annotated[Path, Argument(metavar="DIR", help="What train left, or its model file.")]
 TaxonomyFile = Annotated[Path, Option(metavar="FILE", help="In any format that can be shown.")]
@@ -36,7 +36,7 @@ Votes = Annotated[Vote, Option(help="How many annotators must give a label.")]
 Partial = Annotated[bool, Option("--partial", help='"animal" leaves "dog" unknown, not absent.')]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
-Text = Annotated[str | None, column("Classify these texts, in place of numbers.")]
+Text = Annotated[list[str] | None, column("Classify these texts, in place of numbers.")]
 Encoder = Annotated[
     str | None, Option(metavar="NAME", help="A Hugging Face audio or text encoder, or its folder.")
 ]
@@ -44,3 +44,4 @@ FineTune = Annotated[bool, Option("--fine-tune", help="Train the encoder too.")]
 Seconds = Annotated[float | None, Option(help="The audio window. By default from the data.")]
 Epochs = Annotated[int | None, Option(min=1, metavar="N", help="By default from the data's size.")]
 Members = Annotated[int, Option(min=1, metavar="N", help="Networks to average, over features.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]

@@ -14,6 +14,7 @@ from .files import StrPath
 class StoredFormat(NamedTuple):
     name: str
     version: int
+    oldest: int = 1
 
     @property
     def title(self) -> str:
@@ -29,6 +30,8 @@ class StoredFormat(NamedTuple):
                 f"{source} has format version {found}, but this release reads up to "
                 f"{self.version}. Upgrade torch-onto."
             )
+        if found < self.oldest:
+            raise ValueError(f"{source} has format version {found}, which no release wrote.")
 
     @contextmanager
     def open(self, path: StrPath, framework: str) -> Iterator[tuple[Any, dict[str, Any]]]:

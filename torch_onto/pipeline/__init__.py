@@ -1,4 +1,8 @@
-"""From a user's files to a folder of results: what the command does."""
+"""From a user's files to answers, reports and exports: all that the command does.
+
+A sample is read once into :class:`Samples`, encoded by its kind, scored by a :class:`Predictor`
+and decided by the model's head.
+"""
 
 import lazy_loader
 

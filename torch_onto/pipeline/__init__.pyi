@@ -1,7 +1,9 @@
-from .comparing import compare_files as compare_files
-from .evaluation import evaluate_files as evaluate_files
+from .answers import write_answers as write_answers
+from .comparing import compare as compare
+from .evaluating import evaluate as evaluate
 from .exporting import export as export
 from .predictor import Predictor as Predictor
+from .reading import read_samples as read_samples
+from .samples import Samples as Samples
 from .settings import Settings as Settings
-from .source import Source as Source
-from .training import train_files as train_files
+from .training import train as train

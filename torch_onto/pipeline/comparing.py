@@ -1,47 +1,79 @@
 """``compare``, from files."""
 
-from functools import partial
+import sys
 from pathlib import Path
 from typing import Any
 
+from .. import train
+from .._devices import Device
+from ..io import StrPath, atomic_path
+from ..io.files import check_writable, refuse_existing
 from ..io.grid import csv_text
 from ..plot.style import png
 from ..taxonomy import Taxonomy
-from ..train import Comparison, compare
-from .folders import check_folder, refuse_existing, write_bytes, write_text
+from .learning import Learner
+from .reading import read_samples, read_taxonomy
 from .settings import Settings
-from .source import Source
 
 FILES = ("comparison.csv", "comparison.png", "comparison.md")
 
 
-def compare_files(
-    source: Source,
-    taxonomy: Taxonomy,
-    settings: Settings,
-    seeds: int,
-    out: Path | None = None,
+def compare(
+    data: StrPath,
+    taxonomy: Taxonomy | StrPath,
+    labels: StrPath | None = None,
     *,
+    out: StrPath | None = None,
+    seeds: int = 5,
     overwrite: bool = False,
-) -> Comparison:
-    """Each window of a recording counts as a sample, and stays with the others in every split."""
+    device: Device = None,
+    verbose: bool = True,
+    **options: Any,
+) -> train.Comparison:
+    """Run :func:`torch_onto.compare` on files, as ``torch-onto compare`` does.
+
+    Each window of a recording counts as a sample, and stays with the others in every split.
+
+    Args:
+        data: As for :func:`read_samples`.
+        taxonomy: The labels, or their file.
+        labels: As for :func:`read_samples`.
+        out: A folder for the table and its plot.
+        seeds: How many splits to train on.
+        overwrite: Whether to replace a comparison that is in ``out``.
+        device: Where to compute. By default on a GPU if there is one.
+        verbose: Show what was read, and progress, on standard error.
+        **options: Those of :class:`Settings`. Here ``members`` is 1 by default.
+
+    Returns:
+        The table and its verdict.
+    """
+    settings, taxonomy = Settings(**{"members": 1} | options), read_taxonomy(taxonomy)
     if out is not None:
-        check_folder(out)
-        refuse_existing([] if overwrite else [out / name for name in FILES])
-    samples = settings.samples(source, taxonomy)
-    inputs, owners = samples.items.inputs, samples.items.owners
-    options: dict[str, Any] = {"members": settings.members, "epochs": settings.epochs}
-    if settings.trains_backbone(samples):
-        backbone = partial(settings.backbone, samples)
-        options = {"backbone": backbone, "recipe": settings.recipe(len(owners))}
-    else:
-        inputs, _ = settings.frozen_features(samples)
-    y, groups = samples.targets[owners], samples.groups[owners]
-    comparison = compare(inputs, y, taxonomy, groups=groups, seeds=seeds, **options)
+        check_writable(Path(out, FILES[0]))
+        refuse_existing([] if overwrite else [Path(out, name) for name in FILES])
+    samples = read_samples(data, taxonomy, labels, **options)
+    if verbose:
+        print(samples, file=sys.stderr)
+    learner, owners = Learner(samples, taxonomy, settings, device), samples.owners
+    body: dict[str, Any] = {"members": settings.members, "epochs": settings.epochs}
+    if learner.trains_backbone:
+        body = {"backbone": learner.backbone, "recipe": learner.recipe(len(owners))}
+    comparison = train.compare(
+        samples.inputs if learner.trains_backbone else learner.features(),
+        samples.targets[owners],
+        taxonomy,
+        groups=samples.related[owners],
+        seeds=seeds,
+        progress=verbose,
+        device=device,
+        **body,
+    )
     if out is not None:
-        table, picture, text = (out / name for name in FILES)
         frame = comparison.table.round(4).astype(str)
-        write_text(table, csv_text([frame.columns, *frame.to_numpy()]))
-        write_bytes(picture, png(comparison.plot()))
-        write_text(text, f"{comparison}\n")
+        table, text = csv_text([frame.columns, *frame.to_numpy()]), f"{comparison}\n"
+        contents = [table.encode(), png(comparison.plot()), text.encode()]
+        with atomic_path(Path(out, FILES[0])) as scratch:
+            for name, content in zip(FILES, contents, strict=True):
+                scratch.with_name(name).write_bytes(content)
     return comparison

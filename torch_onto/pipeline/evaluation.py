@@ -2,30 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..io.grid import csv_text
 from ..metrics import average_precision, hierarchical_f1
-from .answers import answer_rows
-from .folders import check_folder, refuse_existing, write_json, write_text
 from .predictor import Predictor
-from .source import Source
-
-FILES = ("metrics.json", "per-label.csv", "predictions.csv", "report.html")
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A predictor's scores ``[samples, labels]`` beside the true targets ``y``."""
+
     predictor: Predictor
     ids: list[str]
     scores: np.ndarray
     y: sp.csr_array
     trained_on: sp.csr_array | None = None
-    """The training targets, if these samples are the validation split beside them."""
+    """The training targets, if these samples were held out from them."""
 
     @cached_property
     def answers(self) -> list[list[str]]:
@@ -66,15 +61,6 @@ class Evaluation:
         rows = zip(taxonomy.labels, taxonomy.names, *columns, strict=True)
         return [["label", "name", *self.per_label], *map(list, rows)]
 
-    def write(self, out: Path, data: Path, settings: dict[str, Any] | None = None) -> None:
-        from .report import html_report
-
-        metrics, labels, predictions, report = (out / name for name in FILES)
-        write_json(metrics, self.summary)
-        write_text(labels, csv_text(self.label_rows()))
-        write_text(predictions, csv_text(answer_rows(self.predictor, self.ids, self.scores)))
-        write_text(report, html_report(self, data.resolve().name, settings or {}))
-
     @cached_property
     def _precision(self) -> tuple[float, float, np.ndarray]:
         try:
@@ -84,22 +70,8 @@ class Evaluation:
         return score.micro, score.macro, score.per_label
 
 
-def evaluate_files(
-    predictor: Predictor, source: Source, out: Path | None = None, *, overwrite: bool = False
-) -> dict[str, Any]:
-    """The model's figures on labelled data. ``out`` gets those of each label, and a report."""
-    if out is not None:
-        check_folder(out)
-        refuse_existing([] if overwrite else [out / name for name in FILES])
-    samples = source.read(predictor.taxonomy, predictor.checked_inputs())
-    scores = predictor.scores(samples.items)
-    evaluation = Evaluation(predictor, samples.items.ids, scores, samples.targets)
-    if out is not None:
-        evaluation.write(out, source.data)
-    return evaluation.summary
-
-
 def shown(value: Any) -> str:
+    """A figure as a table shows it. What is not known is empty."""
     if isinstance(value, float):
         return "" if np.isnan(value) else f"{value:.3f}"
     return "" if value is None else str(value)

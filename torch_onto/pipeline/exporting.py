@@ -1,8 +1,10 @@
 """A trained model as a program that needs neither this package nor PyG."""
 
 import copy
+import io
 import json
 import logging
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,14 @@ from torch import Tensor, nn
 
 from .._extras import require
 from ..io import StrPath, atomic_path
+from ..io.files import check_writable, refuse_existing
 from ..nn import Classifier, OntologyHead
+from ..storage import load
 from .predictor import Predictor
 
 _OPSET = 18
+_MOST_BYTES_INSIDE = 1.5e9
+"""An ONNX file cannot pass 2 GB, so larger weights go to a second file."""
 
 
 class _Probabilities(nn.Module):
@@ -27,19 +33,37 @@ class _Probabilities(nn.Module):
         return self.model.probabilities(self.model(inputs))
 
 
-def export(model: Any, path: StrPath, example: Tensor | None = None) -> None:
+def export(
+    model: Any,
+    path: StrPath | None = None,
+    example: Tensor | None = None,
+    *,
+    overwrite: bool = True,
+) -> Path:
     """Write ONNX (``.onnx``) or a ``torch.export`` program (``.pt2``) that gives probabilities.
 
     The hierarchy is part of the program, and the batch may have any size. The labels, their names
-    and any thresholds are stored beside it as JSON: in ONNX's metadata, or as extra files.
+    and any thresholds are stored with it as JSON: in ONNX's metadata, or as extra files. ONNX
+    weights of over 1.5 GB go to a second file, such as ``model.onnx.data``.
 
     Args:
-        model: A ``Predictor``, an ``OntologyClassifier``, a ``Classifier`` or a head.
+        model: A ``Predictor``, an ``OntologyClassifier``, a ``Classifier``, a head, or the path
+            of a saved one.
+        path: The file to write. For a saved model it is by default ``model.onnx`` beside it.
         example: A batch of inputs. Only a ``Classifier`` or a ``Sequential`` needs one.
+        overwrite: Whether to replace a file that exists.
+
+    Returns:
+        The path that was written.
     """
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".onnx", ".pt2"):
+    if isinstance(model, str | os.PathLike):
+        saved, model = Path(model), load(model)
+        path = path or (saved / "model.onnx" if saved.is_dir() else saved.with_suffix(".onnx"))
+    if path is None or (suffix := Path(path).suffix.lower()) not in (".onnx", ".pt2"):
         raise ValueError(f'{path}: the suffix must be ".onnx" or ".pt2".')
+    path = Path(path)
+    refuse_existing([] if overwrite else [path])
+    check_writable(path)
     if suffix == ".onnx":
         require("onnxscript", "ONNX", package='"torch-onto[onnx]"')
     if hasattr(model, "model_"):
@@ -59,13 +83,18 @@ def export(model: Any, path: StrPath, example: Tensor | None = None) -> None:
     sizes = (dict.fromkeys(range(varying), torch.export.Dim.AUTO),)
     metadata = {key: json.dumps(value) for key, value in _metadata(model, classifier).items()}
 
-    with atomic_path(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
         exported = torch.export.export(program.eval(), (example,), dynamic_shapes=sizes)
-        if suffix == ".pt2":
-            exported.example_inputs = None  # They would be stored as a pickle.
-            torch.export.save(exported, scratch, extra_files=metadata)
-        else:
-            _write_onnx(exported, scratch, metadata)
+        (_write_program if suffix == ".pt2" else _write_onnx)(exported, path, metadata)
+    return path
+
+
+def _write_program(exported: Any, path: Path, metadata: dict[str, str]) -> None:
+    exported.example_inputs = None  # They would be stored as a pickle.
+    content = io.BytesIO()  # PyTorch's own writer aborts the process when the disk is full.
+    torch.export.save(exported, content, extra_files=metadata)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content.getbuffer())
 
 
 def _write_onnx(exported: Any, path: Path, metadata: dict[str, str]) -> None:
@@ -75,7 +104,9 @@ def _write_onnx(exported: Any, path: Path, metadata: dict[str, str]) -> None:
     onnx.model.metadata_props.update(metadata)
     for node in onnx.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with the paths of this machine.
-    onnx.save(path, external_data=False)
+    size = sum(value.const_value.nbytes for value in onnx.model.graph.initializers.values())
+    with atomic_path(path, outdated=[f"{path.name}.data"] if path.exists() else []) as scratch:
+        onnx.save(scratch, external_data=size > _MOST_BYTES_INSIDE)
 
 
 def _as_classifier(model: Any) -> tuple[Classifier, int | None]:
@@ -97,9 +128,5 @@ def _metadata(model: Any, classifier: Classifier) -> dict[str, Any]:
         metadata = {"labels": head.taxonomy.labels, "names": head.taxonomy.names}
     if (thresholds := getattr(model, "thresholds", None)) is not None:
         metadata["thresholds"] = thresholds.values.clip(max=2).tolist()  # JSON has no infinity.
-    inputs = getattr(model, "inputs", None)
-    if columns := getattr(inputs, "columns", None):
-        metadata["columns"] = columns
-    if features := getattr(inputs, "features", None):
-        metadata["sample_rate"] = features.sample_rate
-    return metadata
+    kind = getattr(model, "inputs", None)
+    return metadata | (kind.metadata() if kind else {})

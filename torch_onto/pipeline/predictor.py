@@ -1,36 +1,44 @@
-"""A trained model with all that it needs to answer about files."""
+"""A trained model with all that it needs to answer."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._arrays import pool_rows
-from ..io import StrPath
+from .._devices import Device
 from ..metrics import Thresholds
 from ..nn import Classifier
+from ..storage import load
 from ..taxonomy import Taxonomy
 from ..train import predict
-from ..train.batches import subset
-from .kinds import Inputs, Items, TableInputs
+from .kinds import TableInputs
+from .samples import Kind, Samples
+from .unlabelled import read_inputs
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """What ``torch-onto train`` saves, and what ``load`` then returns.
+    """What ``torch-onto train`` saves, and what :func:`load` then returns.
 
     Args:
-        model: A classifier with an ``OntologyHead``.
-        inputs: How files become its input.
+        model: A classifier with an :class:`~torch_onto.nn.OntologyHead`.
+        inputs: How samples become its input.
         thresholds: Where to cut the probabilities of a multi-label model. By default at 0.5.
+
+    Example:
+        >>> from torch_onto import OntologyClassifier
+        >>> tax = Taxonomy.from_dict({"animal": ["dog", "cat"]})
+        >>> fitted = OntologyClassifier(tax, members=1, shape="exact", pooling=0)
+        >>> Predictor.of(fitted.fit([[0.0], [1.0]] * 8, ["dog", "cat"] * 8)).predict([[0.9]])
+        [('0', ['cat'])]
     """
 
     model: Classifier
-    inputs: Inputs | None = None
+    inputs: Kind | None = None
     thresholds: Thresholds | None = None
 
     def __post_init__(self) -> None:
@@ -41,7 +49,16 @@ class Predictor:
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
-        """The predictor itself, or one for a fitted ``OntologyClassifier``."""
+        """Get a predictor for any trained model.
+
+        Args:
+            model: A predictor, a fitted ``OntologyClassifier``, or the path of a saved one.
+
+        Returns:
+            The predictor itself, or one that shares the estimator's network.
+        """
+        if isinstance(model, str | os.PathLike):
+            model = load(model)
         if isinstance(model, cls):
             return model
         if not hasattr(model, "model_"):
@@ -54,33 +71,62 @@ class Predictor:
 
     @property
     def head(self) -> Any:
+        """The model's ``OntologyHead``."""
         return self.model.head
 
     @property
     def taxonomy(self) -> Taxonomy:
+        """The labels, in the order of the scores' columns."""
         return self.head.taxonomy
 
-    def read(self, paths: StrPath | Sequence[StrPath]) -> Items:
-        """The inputs in these files or folders."""
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return self.checked_inputs().unlabelled([Path(path) for path in listed])
+    def read(self, inputs: Any) -> Samples:
+        """Read and encode new samples.
 
-    def checked_inputs(self) -> Inputs:
+        Args:
+            inputs: As for :meth:`predict`.
+
+        Returns:
+            The samples, for :meth:`scores` or :meth:`window_scores`.
+        """
+        return read_inputs(inputs, self.checked_inputs(), self.taxonomy)
+
+    def checked_inputs(self) -> Kind:
+        """``inputs``, or an error if the predictor has none."""
         if self.inputs is None:
             raise ValueError("The model has no settings for reading files. Give it inputs.")
         return self.inputs
 
-    def window_scores(self, items: Items, rows: Any = None) -> np.ndarray:
-        """The probabilities ``[inputs, labels]``, with a row for each window of a recording."""
-        return predict(self.model, subset(items.inputs, None, rows)).numpy()
+    def window_scores(
+        self, items: Samples, rows: Any = None, *, device: Device = None
+    ) -> np.ndarray:
+        """Score each window of a recording or of a long text.
 
-    def scores(self, items: Items, samples: Any = None) -> np.ndarray:
-        """The probabilities ``[samples, labels]`` of all samples, or of these, in rising order.
+        Args:
+            items: What :meth:`read` gave.
+            rows: The indices of the windows to score. By default all.
+            device: Where to compute. By default on a GPU if there is one.
 
-        A tag holds if any window has it. A single label is the mean over the windows.
+        Returns:
+            Probabilities ``[windows, labels]``.
         """
-        rows = np.arange(len(items.owners)) if samples is None else items.rows_of(samples)
-        windows = self.window_scores(items, rows)
+        return items.map(partial(predict, self.model, device=device), rows)
+
+    def scores(self, items: Samples, samples: Any = None, *, device: Device = None) -> np.ndarray:
+        """Score each sample.
+
+        A multi-label model takes each label's maximum over a sample's windows, and a single-label
+        model takes the mean.
+
+        Args:
+            items: What :meth:`read` gave.
+            samples: The indices of the samples to score. By default all.
+            device: Where to compute. By default on a GPU if there is one.
+
+        Returns:
+            Probabilities ``[samples, labels]``, in rising order of the indices.
+        """
+        rows = items.windows_of(samples)
+        windows = self.window_scores(items, rows, device=device)
         kept, owners = np.unique(items.owners[rows], return_inverse=True)
         if len(kept) == len(rows):
             return windows
@@ -88,13 +134,31 @@ class Predictor:
         return pool_rows(torch.from_numpy(windows), owners, reduce).clamp(max=1).numpy()
 
     def decode(self, scores: np.ndarray) -> list[list[str]]:
-        """Each row's most specific labels: those that reach their thresholds, or the best one."""
-        if self.head.multi_label:
-            return (self.thresholds or self.taxonomy).decode(scores)
-        labels = self.taxonomy.labels
-        return [[labels[best]] for best in self.head.likeliest(torch.from_numpy(scores)).tolist()]
+        """Turn probabilities into answers.
 
-    def predict(self, paths: StrPath | Sequence[StrPath]) -> list[tuple[str, list[str]]]:
-        """Each input in these files or folders, with its labels."""
-        items = self.read(paths)
-        return list(zip(items.ids, self.decode(self.scores(items)), strict=True))
+        Args:
+            scores: Probabilities ``[samples, labels]``.
+
+        Returns:
+            Each sample's most specific labels that reach their thresholds, or for a single-label
+            model its likeliest label.
+        """
+        thresholds = self.thresholds if self.head.multi_label else None
+        return self.head.decide(scores, thresholds and thresholds.values)
+
+    def predict(self, paths: Any, *, device: Device = None) -> list[tuple[str, list[str]]]:
+        """Label new samples.
+
+        Args:
+            paths: A file or a folder, or a list of them; or the samples themselves. Those may be a
+                data frame, a dict for one sample, a list of such dicts, or a dict of columns. A
+                model of numbers also takes a matrix. A model of recordings takes mono waveforms
+                at ``inputs.features.sample_rate``. A model of texts takes a list of strings, so
+                give it a list of files as ``Path`` objects.
+            device: Where to compute. By default on a GPU if there is one.
+
+        Returns:
+            Each sample's id and labels. A sample without an id is known by its line or position.
+        """
+        samples = self.read(paths)
+        return list(zip(samples.ids, self.decode(self.scores(samples, device=device)), strict=True))

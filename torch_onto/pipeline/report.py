@@ -1,15 +1,21 @@
-"""One HTML page with its pictures inside, which needs no network and runs no script."""
+"""An evaluation as files: tables, and an HTML page that needs no network and runs no script."""
 
 import base64
+import json
 from collections.abc import Iterable, Iterator
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import plot
+from ..io.grid import csv_text
 from ..plot.style import Outline, png
+from .answers import answer_records, answer_rows, printable
 from .evaluation import Evaluation, shown
+
+FILES = ("metrics.json", "per-label.csv", "predictions.csv", "report.html")
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -21,10 +27,25 @@ th:first-child, td:first-child { text-align: left; white-space: pre-wrap }
 thead th { position: sticky; top: 0; background: #fff }
 """
 _VALIDATION = (
-    "These samples were held out from training. They also chose the epoch, the pooling or the "
-    "thresholds, so the figures may be a little high. For a clean test, run torch-onto evaluate "
-    "on other data."
+    "These figures are from a model that never saw these samples, and whose settings and "
+    "thresholds were chosen without them. The saved model then learned from them too."
 )
+
+
+def write_report(
+    evaluation: Evaluation, folder: Path, data: Path, settings: dict[str, Any] | None = None
+) -> None:
+    """Write ``FILES`` into a folder."""
+    taxonomy = evaluation.predictor.taxonomy
+    records = answer_records(taxonomy, evaluation.ids, evaluation.answers)
+    texts = [
+        json.dumps(evaluation.summary, indent=2) + "\n",
+        csv_text(evaluation.label_rows()),
+        csv_text(answer_rows(taxonomy, records)),
+        html_report(evaluation, printable(data.resolve().name), settings or {}),
+    ]
+    for name, text in zip(FILES, texts, strict=True):
+        (folder / name).write_bytes(text.encode(errors="backslashreplace"))
 
 
 def html_report(evaluation: Evaluation, title: str, settings: dict[str, Any]) -> str:

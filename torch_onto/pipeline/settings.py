@@ -1,79 +1,75 @@
-"""What a user chooses about training, and the backbone and recipe that follow from it."""
+"""What a user chooses about reading and training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from torch import nn
-
-from ..nn import Classifier, LightCnn, PretrainedEncoder
-from ..taxonomy import Taxonomy
-from ..text.encoders import DEFAULT_ENCODER
-from ..train import Recipe, embed
-from ..train.batches import subset
-from ..train.processes import processes
-from .kinds import Items
-from .source import Samples, Source
-
-_AUDIO_STEPS = 2500
+from .._messages import option, quoted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Whatever is ``None`` is chosen from the data."""
+    """The options of :func:`train` and its siblings, which are the command's flags.
 
+    Whatever is ``None`` or empty is found from the data.
+
+    Args:
+        id: The heading of the samples' ids or file names.
+        label: The heading of the labels, or several.
+        group: The heading of what must stay on one side of a split, such as the recording.
+        ignore: Headings that are neither labels nor inputs.
+        votes: How many annotators must give a label: ``"majority"``, ``"any"`` or ``"all"``.
+        partial: Whether the labels below a sample's own are unknown, not absent.
+        sheet: The sheet of a workbook.
+        text: The heading of a column of texts, to classify in place of numbers.
+        encoder: A pretrained text or audio encoder's hub name or folder.
+        fine_tune: Whether to train the encoder too.
+        seconds: The length of an audio window.
+        multi_label: Whether a sample may have labels on several paths.
+        epochs: How many passes to make over the data.
+        members: How many networks to average, over features or a frozen encoder.
+        validation: The share of the samples that is held out for the report.
+        seed: It decides the splits and the training.
+    """
+
+    id: str | None = None
+    label: Sequence[str] = ()
+    group: str | None = None
+    ignore: Sequence[str] = ()
+    votes: Any = "majority"
+    partial: bool = False
+    sheet: str | None = None
     text: str | None = None
-    """The heading of a column of texts."""
     encoder: str | None = None
-    """A pretrained encoder's hub name or folder."""
     fine_tune: bool = False
     seconds: float | None = None
-    """The length of an audio window."""
     multi_label: bool | None = None
     epochs: int | None = None
     members: int = 5
-    """How many networks to average, over features or a frozen encoder."""
     validation: float = 0.2
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.fine_tune and self.encoder_name is None:
-            raise ValueError("Only a pretrained encoder can be fine-tuned. Name one with encoder=.")
+        if len(texts := _listed(self.text)) > 1:
+            raise ValueError(
+                f"{option('text')} takes one column, but was given {quoted(texts)}. Join them."
+            )
+        plain = {
+            "label": _listed(self.label),
+            "ignore": _listed(self.ignore),
+            "text": texts[0] if texts else None,
+            "encoder": self.encoder and str(self.encoder),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+        for name in ("epochs", "members"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise ValueError(f"{option(name)} must be at least 1, but is {value}.")
+        if not 0 < self.validation <= 0.5:
+            raise ValueError(
+                f"{option('validation')} must be above 0 and at most 0.5, but is {self.validation}."
+            )
 
-    @property
-    def encoder_name(self) -> str | None:
-        return self.encoder or (DEFAULT_ENCODER if self.text else None)
 
-    def samples(self, source: Source, taxonomy: Taxonomy) -> Samples:
-        return source.learn(
-            taxonomy, text=self.text, encoder=self.encoder_name, seconds=self.seconds
-        )
-
-    def trains_backbone(self, samples: Samples) -> bool:
-        return self.fine_tune or (self.encoder_name is None and samples.items.times is not None)
-
-    def backbone(self, samples: Samples) -> nn.Module:
-        if self.encoder_name is not None:
-            share = getattr(samples.inputs, "share", 1.0)
-            return PretrainedEncoder.from_name(self.encoder_name, share=share)
-        from ..audio import SpectrogramAugment
-
-        return nn.Sequential(SpectrogramAugment(), LightCnn())
-
-    def frozen_features(self, samples: Samples) -> tuple[Any, list[nn.Module]]:
-        """A matrix with a row for each input, and the encoder that gave it, if one did."""
-        items: Items = samples.items
-        if self.encoder_name is None:
-            return items.inputs, []
-        encoder = self.backbone(samples).requires_grad_(False)
-        model = Classifier(encoder, nn.Identity()).to(processes().device)
-        return embed(model, subset(items.inputs, None), batch_size=16).numpy(), [encoder]
-
-    def recipe(self, count: int) -> Recipe:
-        """For a backbone that is trained on this many inputs."""
-        if self.fine_tune:
-            epochs = self.epochs or 4
-            return Recipe(epochs=epochs, batch_size=16, backbone_lr=5e-5, seed=self.seed)
-        batch_size = int(np.clip(count // 8, 4, 32))
-        epochs = self.epochs or int(np.clip(_AUDIO_STEPS * batch_size // count, 3, 60))
-        return Recipe(epochs=epochs, batch_size=batch_size, validate_after=0.8, seed=self.seed)
+def _listed(headings: str | Sequence[str] | None) -> list[str]:
+    return [headings] if isinstance(headings, str) else list(headings or ())

@@ -1,172 +1,110 @@
 """Training from files, into a folder that a killed run can go on from."""
 
-import hashlib
-import json
-import shutil
-from dataclasses import asdict, dataclass, replace
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
-from ..io import read_text
+from .._devices import Device, choose_device
+from ..io import StrPath
 from ..metrics import Thresholds
-from ..nn import Classifier, OntologyHead
-from ..storage import save
-from ..storage.saving import MODEL_FILE
 from ..taxonomy import Taxonomy
-from ..train import fit, holdout
-from ..train.batches import subset
-from ..train.inference import own_logits
+from ..train import holdout
 from ..train.processes import processes
-from ..train.tabular import TabularTrainer
-from ..train.tuning import best_pooling, head_options
-from .evaluation import FILES, Evaluation
-from .folders import check_folder, refuse_existing, write_json
+from ..train.split import split_rows
+from .evaluation import Evaluation
+from .learning import Learned, Learner
 from .predictor import Predictor
+from .reading import read_samples, read_taxonomy
+from .runs import Run, check_folder
 from .settings import Settings
-from .source import Samples, Source
 
-SETTINGS = "settings.json"
-CHECKPOINTS = "torch-onto-checkpoints"
-"""It is deleted whole, so its name must not be one that users give their own folders."""
-_SETTINGS_VERSION = 1
+_TUNING_SHARE = 0.15
 
 
-def train_files(
-    source: Source,
-    taxonomy: Taxonomy,
-    out: Path,
-    settings: Settings,
+def train(
+    data: StrPath,
+    taxonomy: Taxonomy | StrPath,
+    out: StrPath,
+    labels: StrPath | None = None,
     *,
     resume: bool = False,
     overwrite: bool = False,
+    device: Device = None,
+    verbose: bool = True,
+    **options: Any,
 ) -> dict[str, Any] | None:
-    """Leave a model, its settings, metrics and a report in ``out``, and return the figures.
+    """Train a model and write it with a report, as ``torch-onto train`` does.
 
-    They are ``None`` in every process but the first.
+    A first model is judged on held-out samples that had no part in any choice. The model that is
+    saved then learns from all samples.
+
+    Args:
+        data: As for :func:`read_samples`.
+        taxonomy: The labels, or their file.
+        out: The folder for the model, its settings, its metrics and a report.
+        labels: As for :func:`read_samples`.
+        resume: Go on with the run in ``out``, which must have the same data and options.
+        overwrite: Replace the results in ``out``, once the new ones are complete.
+        device: Where to compute. By default on a GPU if there is one.
+        verbose: Show what was read, and progress, on standard error.
+        **options: Those of :class:`Settings`.
+
+    Returns:
+        The held-out figures, as for :func:`evaluate`. Under ``torchrun`` they are ``None`` in
+        every process but the first.
     """
-    check_folder(out)
-    model_file, checkpoints, state = out / MODEL_FILE, out / CHECKPOINTS, processes()
-    resume = resume and (out / SETTINGS).exists()
-    if not (resume or overwrite):
-        ours = [model_file, checkpoints, *(out / name for name in [SETTINGS, *FILES])]
-        refuse_existing(ours, "pass --resume or --overwrite")
-    with state.main_process_first():  # The others then find the features cached.
-        samples = settings.samples(source, taxonomy)
-    kept, held = holdout(
-        samples.targets,
-        samples.groups,
-        share=settings.validation,
-        seed=settings.seed,
-        stratify=True,
-    )
-    record = _record(source, taxonomy, settings, samples)
-    if resume:
-        _check_same(record, out / SETTINGS)
-        if model_file.exists() and not checkpoints.exists():
-            return json.loads(read_text(out / FILES[0])) if state.is_main_process else None
+    settings, taxonomy = Settings(**options), read_taxonomy(taxonomy)
+    check_folder(Path(out), resume=resume, overwrite=overwrite)
+    state = processes(choose_device(device))
+    with state.main_process_first():  # The others then find the audio features cached.
+        samples = read_samples(data, taxonomy, labels, **options)
+    if verbose and state.is_main_process:
+        print(samples, file=sys.stderr)
+    learner = Learner(samples, taxonomy, settings, device)
+    kept, tuning, held = _split(learner)
+
+    run = Run(Path(out), samples, taxonomy, settings)
+    is_under_way = resume and run.is_under_way()
+    figures = run.finished_figures() if resume and not is_under_way else None
     state.wait_for_everyone()
-    if state.is_main_process and not resume:
-        # In this order, a kill at any point leaves nothing that a resumed run would trust.
-        (out / SETTINGS).unlink(missing_ok=True)
-        shutil.rmtree(checkpoints, ignore_errors=True)
-        checkpoints.mkdir(parents=True)
-        write_json(out / SETTINGS, record)
+    if figures is not None:
+        state.on_main_process(run.clear)()
+        return figures if state.is_main_process else None
+    if state.is_main_process and not is_under_way:
+        run.start()
     state.wait_for_everyone()
 
-    model = _Job(samples, kept, held, taxonomy, settings, checkpoints).trained()
+    learned = learner.learn(kept, tuning, run.checkpoints, verbose)
     if not state.is_main_process:
         return None
-    predictor = Predictor(model, samples.inputs)
-    scores, y = predictor.scores(samples.items, held), samples.targets[held]
-    if predictor.head.multi_label:
-        predictor = replace(predictor, thresholds=Thresholds.tune(scores, y, taxonomy))
-    save(predictor, model_file)
-    ids = [samples.items.ids[row] for row in held]
-    evaluation = Evaluation(predictor, ids, scores, y, trained_on=samples.targets[kept])
-    evaluation.write(out, source.data, record)
-    shutil.rmtree(checkpoints)
+    predictor, evaluation = _judged(learned, kept, tuning, held, device)
+    run.finish(predictor, evaluation, Path(data))
     return evaluation.summary
 
 
-@dataclass(frozen=True)
-class _Job:
-    samples: Samples
-    kept: list[int]
-    held: list[int]
-    taxonomy: Taxonomy
-    settings: Settings
-    checkpoints: Path
-
-    def trained(self) -> Classifier:
-        options = head_options(self.taxonomy, self.samples.targets, self.settings.multi_label)
-        if self.settings.trains_backbone(self.samples):
-            return self._with_backbone(options | {"y": self.samples.targets[self.kept]})
-        return self._on_features(options)
-
-    def _with_backbone(self, options: dict[str, Any]) -> Classifier:
-        items, settings = self.samples.items, self.settings
-        y, rows = (
-            self.samples.targets[items.owners],
-            list(map(items.rows_of, (self.kept, self.held))),
-        )
-        train, validation = (subset(items.inputs, y, own) for own in rows)
-        torch.manual_seed(settings.seed)
-        head: Any = OntologyHead(-1, self.taxonomy, **options)
-        model, recipe = (
-            Classifier(settings.backbone(self.samples), head),
-            settings.recipe(len(train)),
-        )
-        path = self.checkpoints / "checkpoint.safetensors"
-        fit(model, train, validation, recipe=recipe, checkpoint=path, resume=True)
-        logits = own_logits(model, validation)
-        head.pooling.strength, _ = best_pooling(logits, y[rows[1]], self.taxonomy, **options)
-        return model
-
-    def _on_features(self, options: dict[str, Any]) -> Classifier:
-        (_, items, targets, groups), settings = self.samples, self.settings
-        features, encoders = settings.frozen_features(self.samples)
-        trainer = TabularTrainer(
-            features,
-            targets[items.owners],
-            items.rows_of(self.kept),
-            self.taxonomy,
-            options,
-            settings.epochs,
-            settings.seed,
-            self.checkpoints,
-            progress=True,
-        )
-        shape, pooling = trainer.choose(groups[items.owners])
-        model = trainer.train(shape, settings.members, pooling)
-        return Classifier(nn.Sequential(*encoders, model.backbone), model.head).eval()
+def _split(learner: Learner) -> tuple[Any, Any, Any]:
+    """The samples that train the first model, those that tune it, and those that judge it."""
+    y, related, settings = learner.samples.targets, learner.samples.related, learner.settings
+    kept, held = holdout(y, related, share=settings.validation, seed=settings.seed)
+    if not (learner.trains_backbone or learner.options["multi_label"]):
+        return kept, [], held  # The trainer makes its own choices within the kept samples.
+    return *split_rows(y, kept, related, share=_TUNING_SHARE, seed=settings.seed), held
 
 
-def _record(source: Source, taxonomy: Taxonomy, settings: Settings, samples: Samples) -> Any:
-    """The settings as JSON, with a digest of the data, so that a run resumes only on the same."""
-    items, targets = samples.items, samples.targets.sorted_indices()
-    digest = hashlib.sha256(repr((taxonomy.parts(), samples.groups.tolist())).encode())
-    some = subset(items.inputs, None, np.linspace(0, len(items.owners) - 1, 64, dtype=int))
-    rows = [np.asarray(some[index][0]) for index in range(len(some))]
-    for part in [targets.data, targets.indices, targets.indptr, *rows]:
-        digest.update(np.ascontiguousarray(part).tobytes())
-    columns = {key: value for key, value in asdict(source).items() if key not in ("data", "labels")}
-    record = {"version": _SETTINGS_VERSION, **columns, **asdict(settings)}
-    return json.loads(json.dumps(record | {"data": digest.hexdigest()[:16]}))
-
-
-def _check_same(record: dict[str, Any], path: Path) -> None:
-    try:
-        stored = dict(json.loads(read_text(path)))
-    except (TypeError, ValueError):
-        raise ValueError(f"{path} is damaged. Start again with --overwrite.") from None
-    for key, value in stored.items():
-        if record.get(key) != value:
-            change = "other data" if key == "data" else f"{key} {value}, not {record.get(key)}"
-            raise ValueError(
-                f"{path.parent} was started with {change}. Resume with the same, or start again "
-                "with --overwrite."
-            )
+def _judged(
+    learned: Learned, kept: Any, tuning: Any, held: Any, device: Device
+) -> tuple[Predictor, Evaluation]:
+    """The final model with its thresholds, and how the first did on the held-out samples."""
+    samples, y = learned.samples, learned.samples.targets
+    first, final = Predictor(learned.first), Predictor(learned.final, samples.kind)
+    scores = first.scores(samples, held, device=device)
+    if first.head.multi_label:
+        own, both = first.scores(samples, tuning, device=device), np.concatenate([tuning, held])
+        first = replace(first, thresholds=Thresholds.tune(own, y[tuning], first.taxonomy))
+        thresholds = Thresholds.tune(np.vstack([own, scores]), y[both], first.taxonomy)
+        final = replace(final, thresholds=thresholds)
+    ids = [samples.ids[row] for row in held]
+    return final, Evaluation(first, ids, scores, y[held], trained_on=y[kept])

@@ -11,7 +11,6 @@ from .. import nn as layers
 # Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
     "AudioInputs": "pipeline.kinds.audio",
-    "ByteDropout": "nn.backbones.tabular",
     "JoinedHeads": "nn.scorers",
     "LabelGraph": "graph.label_graph",
     "LogMel": "audio.log_mel",
@@ -21,13 +20,24 @@ HOMES = {
     "SpectrogramAugment": "audio.augment",
     "Standardize": "nn.backbones.tabular",
     "TableInputs": "pipeline.kinds.table",
+    "TargetForm": "train.estimator.targets",
     "TextInputs": "pipeline.kinds.text",
     "Thresholds": "metrics.thresholds",
     "Waveform": "audio.log_mel",
 }
+_REPLACED = {"ByteDropout": nn.Dropout, "Linear": nn.Linear}
+"""Release 0.3.0 had subclasses of its own."""
 LEARNED = {
     "DynamicWeightingEmbedding": ["vocabulary"],
-    "OntologyClassifier": ["model_", "shape_", "one_label_", "n_features_in_", "feature_names_in_"],
+    "OntologyClassifier": [
+        "model_",
+        "shape_",
+        "one_label_",
+        "n_features_in_",
+        "feature_names_in_",
+        "form_",
+        "ignored_features_",
+    ],
 }
 """Attributes that are set after construction."""
 
@@ -47,8 +57,8 @@ def stored_class(name: str) -> type:
 def _find(name: str) -> type | None:
     if name in HOMES:
         return getattr(importlib.import_module(f"..{HOMES[name]}", __package__), name)
-    if name == "Linear":  # Release 0.3.0 had a subclass of its own.
-        return nn.Linear
+    if name in _REPLACED:
+        return _REPLACED[name]
     short = name.removeprefix("torch.nn.")
     kind = getattr(layers if short == name else nn, short, None)
     return kind if isinstance(kind, type) and issubclass(kind, nn.Module) else None

@@ -13,16 +13,28 @@ from ..io.stored import StoredFormat
 from .blueprint import Reader, Writer
 from .weights import write_weights
 
-FORMAT = StoredFormat("model", version=2)
+FORMAT = StoredFormat("model", version=3, oldest=2)
 MODEL_FILE = "model.safetensors"
 """The model's name in a folder of results."""
 
 
 def save(model: Any, path: StrPath) -> None:
-    """Write a module, an ``OntologyClassifier`` or a ``Predictor``, whole or not at all.
+    """Write a model to one safetensors file, whole or not at all.
 
     The file holds the weights and how the model is built, with its taxonomy, graphs and label
-    features. A ``Predictor`` adds thresholds and feature settings. Nothing is pickled.
+    features. A ``Predictor`` adds its thresholds and input settings. Nothing is pickled.
+
+    Args:
+        model: A module, an ``OntologyClassifier`` or a ``Predictor``.
+        path: The file to write.
+
+    Example:
+        >>> import tempfile
+        >>> from torch_onto import OntologyHead, Taxonomy
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save(OntologyHead(4, Taxonomy(["dog", "cat"])), f"{folder}/head.safetensors")
+        ...     load(f"{folder}/head.safetensors").taxonomy.labels
+        ['dog', 'cat']
     """
     if isinstance(model, nn.parallel.DistributedDataParallel | nn.DataParallel):
         model = model.module
@@ -35,11 +47,14 @@ def save(model: Any, path: StrPath) -> None:
 
 
 def load(path: StrPath, *own: nn.Module) -> Any:
-    """Read what :func:`save` wrote, on the CPU and in evaluation mode.
+    """Read what :func:`save` wrote.
 
     Args:
         path: The file, or a folder that ``torch-onto train`` wrote.
         own: An instance of each class of your own in the model. They are given their weights.
+
+    Returns:
+        An object of the type that was saved, on the CPU and in evaluation mode.
     """
     path = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
     if not path.is_file():

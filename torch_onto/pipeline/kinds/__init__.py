@@ -1,4 +1,4 @@
-"""What a model reads from users' files, with the settings that it was trained on."""
+"""The kinds of sample. Each is a dataclass of settings, which are saved with the model."""
 
 import lazy_loader
 

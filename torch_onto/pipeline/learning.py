@@ -1,0 +1,139 @@
+"""The backbone and the recipe that suit some samples, and the training itself."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from .._devices import Device
+from ..nn import Classifier, LightCnn
+from ..taxonomy import Taxonomy
+from ..train import Recipe, embed, fit
+from ..train.batches import subset
+from ..train.tabular import TabularTrainer
+from ..train.tuning import fit_backbone, head_options
+from .samples import Samples
+from .settings import Settings
+
+_AUDIO_STEPS = 2500
+_CHEAP_STEPS = 200
+
+
+class Learned(NamedTuple):
+    first: Classifier
+    """It learned from some of the samples, so that the others can judge it."""
+    samples: Samples
+    """As ``first`` takes them, which is after any frozen encoder."""
+    final: Classifier
+    """It learned from all of them."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Trains a backbone end to end, or the estimator's networks over fixed features."""
+
+    samples: Samples
+    taxonomy: Taxonomy
+    settings: Settings
+    device: Device = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of the head."""
+        return head_options(self.taxonomy, self.samples.targets, self.settings.multi_label)
+
+    @property
+    def trains_backbone(self) -> bool:
+        is_new = self.samples.encoder is None and self.samples.kind.holds == "recordings"
+        return self.settings.fine_tune or is_new
+
+    def backbone(self) -> nn.Module:
+        """A new one, to be trained."""
+        if self.samples.encoder is not None:
+            return copy.deepcopy(self.samples.encoder)
+        from ..audio import SpectrogramAugment
+
+        return nn.Sequential(SpectrogramAugment(), LightCnn())
+
+    def recipe(self, windows: int) -> Recipe:
+        """For a backbone that is trained on this many windows."""
+        epochs, seed = self.settings.epochs, self.settings.seed
+        if self.settings.fine_tune:
+            return Recipe(epochs=epochs or 4, batch_size=16, backbone_lr=5e-5, seed=seed)
+        batch_size = int(np.clip(windows // 8, 4, 32))
+        epochs = epochs or int(np.clip(_AUDIO_STEPS * batch_size // windows, 3, 60))
+        return Recipe(epochs=epochs, batch_size=batch_size, validate_after=0.8, seed=seed)
+
+    def features(self) -> Any:
+        """A matrix with a row for each window: its numbers, or a frozen encoder's vector."""
+        if self.samples.encoder is None:
+            return self.samples.inputs
+        model = Classifier(self.samples.encoder, nn.Identity())
+        return self.samples.map(partial(embed, model, batch_size=16, device=self.device))
+
+    def learn(self, kept: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
+        """The ``tuning`` samples choose a backbone's epoch and shrinkage."""
+        rows = self.samples.windows_of(kept)
+        if self.trains_backbone:
+            return self._end_to_end(rows, self.samples.windows_of(tuning), checkpoints, progress)
+        return self._over_features(rows, checkpoints, progress)
+
+    def _end_to_end(self, rows: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
+        samples, recipe = self.samples, self.recipe(len(rows))
+        inputs, y = samples.inputs, samples.targets[samples.owners]
+        running: Any = {"resume": True, "progress": progress, "device": self.device}
+        torch.manual_seed(self.settings.seed)
+        first = fit_backbone(
+            self.backbone(),
+            inputs,
+            y,
+            (rows, tuning),
+            self.taxonomy,
+            self.options,
+            recipe,
+            checkpoint=checkpoints / "first.safetensors",
+            **running,
+        )
+        final: Any = copy.deepcopy(first)
+        final.head.set_counts(y)
+        further = _going_on(recipe, len(rows))
+        path = checkpoints / "final.safetensors"
+        fit(final, subset(inputs, y), recipe=further, checkpoint=path, **running)
+        return Learned(first, samples, final)
+
+    def _over_features(self, rows: Any, checkpoints: Path, progress: bool) -> Learned:
+        samples, settings = replace(self.samples, inputs=self.features()), self.settings
+        trainer = TabularTrainer(
+            samples.inputs,
+            samples.targets[samples.owners],
+            rows,
+            self.taxonomy,
+            self.options,
+            settings.epochs,
+            settings.seed,
+            checkpoints,
+            progress,
+            device=self.device,
+            ignored=samples.unused,
+        )
+        shape, pooling = trainer.choose(samples.related[samples.owners])
+        first = trainer.train(shape, settings.members, pooling)
+        trainer = replace(trainer, rows=samples.windows_of(), checkpoints=checkpoints / "final")
+        final = trainer.train(shape, settings.members, pooling)
+        encoders = [] if samples.encoder is None else [samples.encoder]
+        backbone = nn.Sequential(*encoders, final.backbone)
+        return Learned(first, samples, Classifier(backbone, final.head).eval())
+
+
+def _going_on(recipe: Recipe, windows: int) -> Recipe:
+    """How a trained backbone goes on with all samples: briefly and gently, unless it is cheap."""
+    if recipe.epochs * windows <= _CHEAP_STEPS * recipe.batch_size:
+        return recipe
+    epochs, backbone_lr = math.ceil(recipe.epochs / 4), recipe.backbone_lr or recipe.lr
+    return replace(recipe, epochs=epochs, lr=recipe.lr / 3, backbone_lr=backbone_lr / 3)

@@ -1,0 +1,183 @@
+"""Labelled samples, from a user's files."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._messages import option, quoted
+from ..io import Account, StrPath
+from ..io.files import AUDIO_SUFFIXES
+from ..nn.backbones.pretrained import PretrainedEncoder
+from ..nn.backbones.text import TextEncoder
+from ..samples import SampleLabels, read_labels
+from ..taxonomy import Taxonomy
+from ..text.encoders import DEFAULT_ENCODER
+from . import kinds
+from .arrays import checked_matrix, is_array, read_array, rows_in_order
+from .samples import Samples
+from .screening import leaving_out, with_related, without_leaks
+from .settings import Settings
+from .unlabelled import values_for
+
+
+def read_samples(
+    data: StrPath, taxonomy: Taxonomy | StrPath, labels: StrPath | None = None, **options: Any
+) -> Samples:
+    """Read and encode training data exactly as :func:`train` does.
+
+    Each file is parsed once. Row counters and copies of the label are left out, and samples that
+    must stay on one side of a split are found. Print the result to see what was decided.
+
+    Args:
+        data: A folder of recordings, a table of numbers or texts, a ``.npy`` or sparse ``.npz``
+            array, or an ARFF, libsvm or fastText file.
+        taxonomy: The labels, or their file.
+        labels: A label file, or an array of targets. By default the labels are in ``data``.
+        **options: Those of :class:`Settings`.
+
+    Returns:
+        The samples, with their targets and a model's inputs.
+
+    Example:
+        >>> path = getfixture("tmp_path") / "pets.csv"
+        >>> _ = path.write_text("weight,label\\n31.5,dog\\n4.2,cat\\n")
+        >>> samples = read_samples(path, Taxonomy.from_dict({"animal": ["dog", "cat"]}))
+        >>> samples.inputs.tolist(), samples.accounts[0].roles
+        ([[31.5], [4.2]], {'label': 'label', 'weight': 'feature'})
+    """
+    data, settings, taxonomy = Path(data), Settings(**options), read_taxonomy(taxonomy)
+    rows = _read_rows(data, labels, taxonomy, settings, settings.text)
+    id = next(iter(rows.account.headings("id")), None)
+    column = None if data.is_dir() or is_array(data) else _text_column(rows, settings)
+    if column is None and settings.fine_tune and settings.encoder is None:
+        raise ValueError(
+            f"Only a pretrained encoder can be fine-tuned. Name one with {option('encoder')}."
+        )
+    kind: Any
+    if data.is_dir():
+        samples = _samples(rows, rows.files(data, suffixes=AUDIO_SUFFIXES), used=[])
+        kind = kinds.AudioInputs.learn(samples, settings.seconds, settings.encoder)
+        if settings.encoder is not None:
+            encoder = PretrainedEncoder.from_name(settings.encoder, share=kind.share)
+            samples = replace(samples, encoder=encoder)
+    elif column is not None:
+        text = TextEncoder.from_name(settings.encoder or DEFAULT_ENCODER)
+        kind = kinds.TextInputs(column, text.tokenizer, text.tokens, id, text.prompt)
+        samples = replace(_samples(rows, values_for(kind, rows), [column]), encoder=text.network)
+    elif settings.encoder is not None:
+        raise ValueError(f"An encoder needs texts. Name their column with {option('text')}.")
+    else:
+        names = None if is_array(data) else rows.feature_names
+        values = _array(data, rows) if is_array(data) else rows.features()
+        samples, names = without_leaks(_samples(rows, values, set(names or ())), names)
+        kind = kinds.TableInputs(samples.values.shape[1], names, id if names else None)
+    samples = with_related(kind.encode(samples), rows)
+    return replace(samples, accounts=(*filter(None, [taxonomy.account]), *samples.accounts))
+
+
+def read_labelled(
+    data: StrPath, labels: StrPath | None, taxonomy: Taxonomy, settings: Settings, kind: Any
+) -> Samples:
+    """Read and encode labelled data for a trained model."""
+    data = Path(data)
+    if data.exists() and data.is_dir() != (kind.holds == "recordings"):
+        wanted = "a file, not a folder" if data.is_dir() else "a folder of audio"
+        raise ValueError(f"{data} is not what this model learned from. Give {wanted}.")
+    rows = _read_rows(data, labels, taxonomy, settings, getattr(kind, "column", None))
+    if data.is_dir():
+        values = rows.files(data, suffixes=AUDIO_SUFFIXES)
+    elif is_array(data) and kind.holds == "numbers":
+        values = _array(data, rows, kind.width)
+    else:
+        values = values_for(kind, rows)
+    return kind.encode(_samples(rows, values, set(getattr(kind, "columns", None) or ())))
+
+
+def read_taxonomy(taxonomy: Taxonomy | StrPath) -> Taxonomy:
+    if isinstance(taxonomy, Taxonomy):
+        return taxonomy
+    try:
+        return Taxonomy.read(taxonomy)
+    except ValueError as error:
+        raise ValueError(
+            f"{error} (Options for reading a taxonomy go to torch-onto taxonomy convert, or to "
+            "Taxonomy.read.)"
+        ) from None
+
+
+def _read_rows(
+    data: Path, labels: StrPath | None, taxonomy: Taxonomy, settings: Settings, text: str | None
+) -> SampleLabels:
+    path = Path(labels or data)
+    if not data.exists():
+        raise FileNotFoundError(f"{data} does not exist.")
+    if is_array(path):
+        if labels is None:
+            raise ValueError(f"{path} is an array, which holds no labels. Give {option('labels')}.")
+        if settings.group or not is_array(data):
+            needs = option("group") if settings.group else data
+            raise ValueError(f"{needs} needs a table of labels, not {path}.")
+        targets = taxonomy.complete(read_array(path), partial=settings.partial)
+        ids = list(map(str, range(targets.shape[0])))
+        account = Account(str(path), "an array of targets", {"samples": len(ids)})
+        return SampleLabels(taxonomy, ids, targets, account=account)
+    is_separate = not (data.is_dir() or is_array(data) or data.samefile(path))
+    return read_labels(
+        path,
+        taxonomy,
+        id=settings.id,
+        label=settings.label,
+        group=settings.group,
+        text=text,
+        ignore=settings.ignore,
+        inputs=data if is_separate else None,
+        votes=settings.votes,
+        partial=settings.partial,
+        sheet=settings.sheet,
+        suffixes=AUDIO_SUFFIXES,
+    )
+
+
+def _text_column(rows: SampleLabels, settings: Settings) -> str | None:
+    """The column that was named, or else the file's only input if that holds texts."""
+    texts = rows.account.headings("text")
+    if settings.text is not None and rows.table is not None:
+        return rows.table.heading(settings.text)
+    if texts and (len(texts) > 1 or rows.feature_names) and rows.matrix is None:
+        raise ValueError(
+            f"{rows.account.path} has texts in {quoted(texts)}. Classify one column of them with "
+            f"{option('text', texts[0])}, or leave them out with {option('ignore')}."
+        )
+    return texts[0] if texts and rows.matrix is None else None
+
+
+def _array(path: Path, rows: SampleLabels, width: int | None = None) -> Any:
+    values = read_array(path)
+    return rows_in_order(checked_matrix(values, width or values.shape[1], path), rows.ids, path)
+
+
+def _samples(rows: SampleLabels, values: Any, used: Collection[str]) -> Samples:
+    """The samples that somebody has labelled. ``used`` are the headings of their values."""
+    if not (rows.targets.data == 1).any():
+        raise ValueError(f"{rows.account.path} gives no sample a label.")
+    others = {h: role for h, role in rows.account.roles.items() if h not in used}
+    unused = [h for h, role in others.items() if role in ("feature", "text", "category")]
+    account = leaving_out(rows.account, unused, "no input of this kind of model")
+    groups = np.array(rows.ids) if rows.groups is None else rows.groups
+    samples = Samples(rows.ids, values, rows.targets, groups, segments=rows.segments)
+    if not rows.labelled.all():
+        kept = np.flatnonzero(rows.labelled)
+        account = leaving_out(
+            account, [f"{len(rows) - len(kept)} samples"], "nobody has labelled them"
+        )
+        samples = Samples(
+            [rows.ids[row] for row in kept],
+            values[kept] if hasattr(values, "shape") else [values[row] for row in kept],
+            rows.targets[kept],
+            groups[kept],
+            segments=None if rows.segments is None else rows.segments[kept],
+        )
+    return replace(samples, accounts=(account,))

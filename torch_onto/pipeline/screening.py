@@ -1,0 +1,77 @@
+"""What would flatter the held-out figures: columns that leak, and samples that are related."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from ..io import Account
+from ..samples import SampleLabels
+from ..train import find_leaks, group_rows
+from .samples import Samples
+
+_REASONS = {"counter": "row numbers", "label": "they give the labels away"}
+_NAME_PARTS, _ROW = 3, ""
+
+
+def without_leaks(samples: Samples, names: list[str] | None) -> tuple[Samples, list[str] | None]:
+    """Leave out row counters and copies of the label, and give the other columns' headings.
+
+    An array has no headings and must keep its width, so such columns are marked as unused.
+    """
+    [account], width = samples.accounts, samples.values.shape[1]
+    leaks = find_leaks(samples.values, samples.targets)
+    for column, leak in leaks.items():
+        heading = names[column] if names else f"column {column}"
+        if leak == "group":
+            account = replace(account, roles={**account.roles, heading: "feature and group"})
+        else:
+            account = leaving_out(account, [heading], _REASONS[leak])
+    unused = tuple(column for column, leak in leaks.items() if leak != "group")
+    if len(unused) == width:
+        raise ValueError(f"No column is left to learn from in {account}")
+    if not (names and unused):
+        return replace(samples, unused=unused, accounts=(account,)), names
+    kept = np.setdiff1d(range(width), unused)
+    samples = replace(samples, values=samples.values[:, kept], accounts=(account,))
+    return samples, [names[column] for column in kept]
+
+
+def with_related(samples: Samples, rows: SampleLabels) -> Samples:
+    """Join the named groups, the copies, and the samples whose other columns show one source."""
+    [account], y, related = samples.accounts, samples.targets, samples.groups
+    clues = _clues(samples, rows)[rows.labelled].copy()
+    clues[_ROW] = range(len(clues))  # Or rows that share every clue would count as one.
+    for heading in [h for h, leak in find_leaks(clues, y).items() if leak == "group"]:
+        joined = group_rows(clues[[heading, _ROW]], y, related)
+        if len(np.unique(joined)) < len(np.unique(related)):
+            account = replace(account, roles={**account.roles, heading: "group"})
+        related = joined
+    related = group_rows(samples.values, y, related)
+    if (count := len(np.unique(related))) < len(samples):
+        counts = {**account.counts, "groups of related samples, which no split parts": count}
+        account = replace(account, counts=counts)
+    return replace(samples, related=related, accounts=(account,))
+
+
+def leaving_out(account: Account, headings: list[str], reason: str) -> Account:
+    roles = {heading: role for heading, role in account.roles.items() if heading not in headings}
+    left_out = {**account.left_out, **dict.fromkeys(headings, reason)}
+    return replace(account, roles=roles, left_out=left_out)
+
+
+def _clues(samples: Samples, rows: SampleLabels) -> pd.DataFrame:
+    """The columns that are left out, and for files their folders and how their names start."""
+    table, clues = rows.table, {}
+    if table is not None:
+        clues = {h: table.column(h) for h in samples.accounts[0].left_out if h in table}
+    if samples.kind.holds == "recordings":
+        paths = list(map(PurePosixPath, rows.ids))
+        parts = [re.split(r"[-_. ]", path.name) for path in paths]
+        clues["the files' folders"] = np.array([str(path.parent) for path in paths])
+        for count in range(_NAME_PARTS, 0, -1):
+            starts = [" ".join(own[:count]) for own in parts]
+            clues[f"the first {count} of the parts of the files' names"] = np.array(starts)
+    return pd.DataFrame(clues, index=range(len(rows))).replace("", None)

@@ -1,1 +1,0 @@
-"""Kept only until cli/taxonomies.py imports from the new places."""

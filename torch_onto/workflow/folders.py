@@ -1,1 +1,0 @@
-from ..io.files import refuse_existing as refuse_existing
