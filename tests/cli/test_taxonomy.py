@@ -30,3 +30,13 @@ def test_an_error_names_the_option_that_settles_it(run):
     assert "--parent" in run("taxonomy", "show", "pair.csv", status=1).err
     assert run("taxonomy", "show", "pair.csv", "--parent", 1).out.startswith("c\n└── b")
     assert "missing.csv: No such file" in run("taxonomy", "show", "missing.csv", status=1).err
+
+
+def test_show_and_convert_say_what_was_decided(run):
+    Path("t.csv").write_text("id,name,parent,owner\n1,Tools,,Ann\n2,Saws,1,Bo\n3,Kits,99,Cy\n")
+    assert "--unknown-parents drop" in run("taxonomy", "show", "t.csv", status=1).err
+    shown = run("taxonomy", "show", "t.csv", "--unknown-parents", "drop").out
+    converted = run("taxonomy", "convert", "t.csv", "t.json", "--unknown-parents", "drop").err
+    for text in (shown, converted):
+        assert "t.csv: records\n  labels: 3, edges: 1, roots: 2" in text
+        assert 'left out (no row of its own): "99"\n  left out (not needed): "owner"' in text

@@ -354,9 +354,40 @@ PIECES = [
     "level 1",
     "level 2",
     "path",
+    *["--", "0", "100", "A1-A9", "1.1", "level", "code", "child", "description", "is_a", "\\"],
+    *["\nis_a: ", "\ndef: ", "\n[Term]\n", "!", "\t|\t", "  ", "\u00b2", "column 0"],
 ]
 KEYS = st.sampled_from(
-    ["a", "b", "id", "name", "parent", "children", "nodes", "links", "path", "Part", ""]
+    [
+        "a",
+        "b",
+        "id",
+        "name",
+        "parent",
+        "children",
+        "nodes",
+        "links",
+        "path",
+        "Part",
+        "",
+        *[
+            "graphs",
+            "edges",
+            "sub",
+            "pred",
+            "obj",
+            "lbl",
+            "meta",
+            "@id",
+            "@context",
+            "description",
+            "synonyms",
+            "level",
+            "coarse",
+            "fine",
+            "1",
+        ],
+    ]
 )
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | st.integers(0, 2) | KEYS,
@@ -376,14 +407,14 @@ def reads_or_explains(path, **options):
 @settings(max_examples=600)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=25).map("".join),
-    st.sampled_from(["t.csv", "t.txt", "t.taxo", "t.yaml", "t.obo", "t.arff"]),
-    st.sampled_from([None, None, *LAYOUTS]),
+    st.sampled_from(["t.csv", "t.txt", "t.taxo", "t.yaml", "t.obo", "t.arff", "t.dmp"]),
+    st.sampled_from([{}, {}, {"parent": 1}, {"header": True}, *({"format": x} for x in LAYOUTS)]),
 )
-def test_any_text_is_read_or_explained(tmp_path_factory, text, name, layout):
+def test_any_text_is_read_or_explained(tmp_path_factory, text, name, options):
     path = tmp_path_factory.getbasetemp() / name
     start = {"t.arff": "@attribute c hierarchical ", "t.obo": "[Term]\nid: "}.get(name, "")
     path.write_text(start + text)
-    assert reads_or_explains(path, format=layout)
+    assert reads_or_explains(path, **options)
 
 
 @settings(max_examples=400)

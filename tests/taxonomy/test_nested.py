@@ -44,6 +44,9 @@ def test_odd_names_stay_intact(write):
     [
         ("t.yaml", "animal\n  dog\n", "plain text"),
         ("t.yaml", "- id: 1\n  name: dog\n- cat", "is a record"),
+        ("t.yaml", "animal: dog, cat\nvehicle: car, bus", "would be one child"),
+        ("t.json", '{"a": "w", "b": "x", "c": "y", "d": "z"}', "parent=0 or parent=1"),
+        ("t.yaml", "animal:\n  description: It moves\n  dog:\nplant:", "is a record"),
         ("t.yaml", "a:\n  -\n", 'under "a" is None'),
         ("t.yaml", "coarse: {1: a, 2: b}\nfine: {1: {1: c}}", "Group 2 must be under both"),
     ],

@@ -126,7 +126,8 @@ def test_a_spreadsheet_runs_no_label(tmp_path):
 
 def test_a_stored_file_of_version_1():
     expected = Taxonomy(["a", "b", "c"], [("a", "c"), ("b", "c")], ["A", "B", "C"], "any")
-    assert Taxonomy.read(Path(__file__).with_name("taxonomy-v1.json")) == expected
+    tax = Taxonomy.read(Path(__file__).with_name("taxonomy-v1.json"))
+    assert (tax, tax.descriptions) == (expected, ["", "", ""])
 
 
 @given(taxonomies(multi_parent=["all"]), st.integers(0, 99))
@@ -138,3 +139,28 @@ def test_coherent_logits_and_gradients_equal_the_dense_form(tax, seed):
     torch.testing.assert_close(
         *(torch.autograd.grad(x.square().sum(), logits) for x in (ours, dense))
     )
+
+
+def test_descriptions_stay_with_their_labels(tmp_path):
+    texts = {"dog": 'It barks; "woof", it says', "car": "=It drives"}
+    tax = Taxonomy.from_dict({"animal": ["cat", "dog"], "vehicle": ["car"]}, descriptions=texts)
+    tax = tax.remove("cat").move("car", []).rename("dog", "Dog").add("bus", description="Long")
+    tax = tax.extend([("dog", "pug")], descriptions={"pug": "Flat"})
+    expected = ["", texts["dog"], "", texts["car"], "Long", "Flat"]
+    copies = [tax, Taxonomy(*tax.parts()), Taxonomy.from_networkx(tax.to_networkx())]
+    copies.append(Taxonomy.from_data(tax.to_data()))
+    for suffix in ("json", "yaml", "csv", "tsv"):
+        tax.write(tmp_path / f"t.{suffix}")
+        copies.append(Taxonomy.read(tmp_path / f"t.{suffix}"))
+    assert [copy.descriptions for copy in copies] == [expected] * 8
+    assert tax.subtree("dog").descriptions == [texts["dog"], "Flat"]
+    with pytest.warns(UserWarning, match="no descriptions"):
+        tax.write(tmp_path / "t.txt")
+    with pytest.raises(ValueError, match="2 labels need as many descriptions"):
+        Taxonomy(["a", "b"], descriptions=["one"])
+
+
+def test_descriptions_from_a_second_file(write):
+    path = write("d.csv", 'term,source,definition\ndog,us,"It barks, loudly"\n')
+    tax = Taxonomy.from_edges([("animal", "dog")], descriptions=path)
+    assert tax.descriptions == ["", "It barks, loudly"]

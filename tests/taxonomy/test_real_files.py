@@ -38,6 +38,20 @@ def test_size_roots_and_direction(read, name, labels, roots, edge):
     assert tax.labels[tax.index(edge[0])] in tax.parents(edge[1])
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "hypernymy/BLESS.txt",
+        "hypernymy/entailment.tsv",
+        "sonyc-ust/coarse-predictions.csv",
+        "texts/wikivitals/validation.jsonl.gz",
+    ],
+)
+def test_a_file_of_samples_is_no_taxonomy(read, name):
+    with pytest.raises(ValueError, match="Nothing shows how to read"):
+        read(name)
+
+
 def test_imagenet_equals_networkx(read, shared):
     tax = read("taxonomies/imagenet-is-a.txt.gz")
     with gzip.open(shared / "data/taxonomies/imagenet-is-a.txt.gz") as file:
@@ -49,6 +63,7 @@ def test_imagenet_equals_networkx(read, shared):
 def test_audioset_means_one_of_several_parents(read):
     tax = read("audioset/ontology.json")
     assert (len(tax), sum(len(tax.parents(label)) > 1 for label in tax)) == (632, 38)
+    assert tax.descriptions[0].startswith("Sounds produced by the human body")
     parents = list(map(tax.index, tax.parents("Hiss")))
     assert tax.encode([["Hiss"]])[0, parents].unique().tolist() == [-1]
     strict = read("audioset/ontology.json", multi_parent="all")
@@ -67,6 +82,7 @@ def test_inaturalist_nodes_are_known_by_their_paths(read):
 def test_pizza_has_fragments_for_ids(read):
     tax = read("taxonomies/pizza.owl")
     assert tax.ancestors("American")[:2] == ["NamedPizza", "Pizza"]
+    assert tax.parents("CheeseyPizza") == ["Pizza"]  # It is named inside an intersection.
     assert all(label.isalnum() for label in tax)
     assert read("taxonomies/pizza.owl", language="pt").name("American") == "Americana"
 

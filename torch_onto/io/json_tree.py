@@ -1,23 +1,21 @@
 """JSON as dicts, lists and strings, like :mod:`yaml_tree`."""
 
 import json
+import re
 from typing import Any
 
 from .._messages import repeated
 from .files import StrPath, content_suffix, read_text
 
 MAX_DEPTH = 1000
+# No single document has a line with a whole object, and another object after it.
+_OBJECT_LINES = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 def read_json(path: StrPath, *, limit: int | None = None) -> Any:
     """Numbers stay as they are spelled, and a repeated key is an error. JSON lines give a list."""
     text = read_text(path, limit=limit)
-    first, _, rest = text.strip().partition("\n")
-    # No single document has one whole object on a line, and another after it.
-    is_lines = (
-        first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
-    )
-    if is_lines or content_suffix(path) in (".jsonl", ".ndjson"):
+    if _OBJECT_LINES.match(text) or content_suffix(path) in (".jsonl", ".ndjson"):
         lines = enumerate(text.split("\n"))
         return [_parse(line, path, above) for above, line in lines if line.strip()]
     return _parse(text, path, 0)
@@ -27,19 +25,16 @@ def _parse(text: str, path: StrPath, lines_above: int) -> Any:
     try:
         document = _DECODER.decode(text)
         level = [document] if text.count("[") + text.count("{") > MAX_DEPTH else []
-        for _ in range(MAX_DEPTH):
-            if not (level := [x.values() if type(x) is dict else x for x in level]):
+        for _ in range(MAX_DEPTH + 1):
+            if not (level := [x for x in level if type(x) in (dict, list)]):
                 return document
-            level = [x for values in level for x in values if type(x) in (dict, list)]
-        if not level:
-            return document
+            level = [x for own in level for x in (own.values() if type(own) is dict else own)]
     except json.JSONDecodeError as error:
         line = lines_above + error.lineno
         raise ValueError(f"{path}, line {line}: this is not valid JSON ({error.msg}).") from None
     except KeyError as error:
-        raise ValueError(
-            f'{path}: the key "{error.args[0]}" is repeated. Merge or rename one.'
-        ) from None
+        [key] = error.args
+        raise ValueError(f'{path}: the key "{key}" is repeated. Merge or rename one.') from None
     except RecursionError:
         pass
     raise ValueError(f"{path}: the nesting is deeper than the limit of {MAX_DEPTH:,}.")

@@ -73,7 +73,12 @@ class _TreeBuilder:
 
 
 def read_yaml(path: StrPath, *, limit: int | None = None) -> Any:
-    """Read one YAML document. Scalars stay strings, and a repeated key is an error."""
+    """Read one YAML document. Scalars stay strings, and a repeated key is an error.
+
+    Args:
+        path: The file.
+        limit: The most bytes that it may have, unpacked.
+    """
     builder = _TreeBuilder()
     parser = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     try:

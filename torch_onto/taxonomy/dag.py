@@ -9,7 +9,7 @@ from .._arrays import from_flat_columns
 
 
 class CycleError(ValueError):
-    pass
+    """The edges form a cycle, which the message prints."""
 
 
 def adjacency(edge_index: np.ndarray, size: int) -> sp.csr_array:

@@ -12,14 +12,19 @@ from .structure import Structure, checked_edges
 
 @dataclass(frozen=True)
 class Difference:
-    """What changed between two versions, whose labels are matched by id. It is false if nothing."""
+    """What changed between two versions of a taxonomy. It is false if nothing did.
+
+    Args:
+        added: The labels that only the newer version has.
+        removed: The labels that only the older one has.
+        renamed: The old and new name of each label whose name changed.
+        moved: The old and new parents of each label whose parents changed.
+    """
 
     added: list[str]
     removed: list[str]
     renamed: dict[str, tuple[str, str]]
-    """Each label's old name and its new one."""
     moved: dict[str, tuple[list[str], list[str]]]
-    """Each label's old parents and its new ones."""
 
     def __bool__(self) -> bool:
         return any((self.added, self.removed, self.renamed, self.moved))
@@ -48,7 +53,14 @@ class Editing(Structure):
         name: str | None = None,
         description: str = "",
     ) -> Self:
-        """With a new label, as the last column."""
+        """Return a version with a new label as its last column.
+
+        Args:
+            label: The new label's id.
+            parents: Its parent or parents. Without any it is a root.
+            name: Its readable name. By default the id.
+            description: Its description.
+        """
         if label in self:
             raise ValueError(f'"{label}" is in the taxonomy already. Use move or rename.')
         edges = self.edges + [(parent, label) for parent in self._resolved(parents)]
@@ -61,7 +73,13 @@ class Editing(Structure):
         names: Mapping[str, str] | None = None,
         descriptions: Mapping[str, str] | None = None,
     ) -> Self:
-        """With more ``(parent, child)`` edges. A child may be new; a cycle is an error."""
+        """Return a version with more edges. A cycle is an error.
+
+        Args:
+            edges: ``(parent, child)`` pairs. A child may be a new label.
+            names: Readable names for the new labels.
+            descriptions: Their descriptions.
+        """
         pairs = checked_edges(edges)
         children = dict.fromkeys(child for _, child in pairs)
         new = [c for c in children if c not in self and c not in self._labels_by_name]
@@ -70,20 +88,34 @@ class Editing(Structure):
         return self._with(chain(self.edges, pairs), new, shown, texts)
 
     def move(self, label: str, parents: str | Iterable[str]) -> Self:
-        """With the label, and all below it, under other parents."""
+        """Return a version in which a label has other parents.
+
+        Args:
+            label: The label to move, with all that is below it.
+            parents: Its new parent or parents. With none it becomes a root.
+        """
         [label] = self._resolved(label)
         edges = [edge for edge in self.edges if edge[1] != label]
         edges += [(parent, label) for parent in self._resolved(parents)]
         return self._with(edges, [], [], [])
 
     def rename(self, label: str, name: str) -> Self:
-        """With another readable name for the label, whose id stays."""
+        """Return a version in which a label has another name.
+
+        Args:
+            label: The label, whose id stays.
+            name: Its new readable name.
+        """
         names = self.names
         names[self.index(label)] = name
         return type(self)(*self.parts()._replace(names=names))
 
     def remove(self, labels: str | Iterable[str]) -> Self:
-        """Without these labels. Their children go to their parents."""
+        """Return a version without some labels, whose children go to their parents.
+
+        Args:
+            labels: The label or labels to remove.
+        """
         gone = sorted(set(self._resolved(labels)), key=lambda label: self.depths[self.index(label)])
         heirs: dict[str, set[str]] = {}
         for label in gone:
@@ -92,18 +124,30 @@ class Editing(Structure):
         return self._only({*self} - {*gone}, edges)
 
     def subtree(self, label: str) -> Self:
-        """The label and its descendants."""
+        """Return the taxonomy of a label and its descendants.
+
+        Args:
+            label: The new root.
+        """
         return self._only({*self._resolved(label), *self.descendants(label)}, self.edges)
 
     def prune(self, used: Iterable[str | Iterable[str]]) -> Self:
-        """The labels in use and their ancestors. ``used`` lists labels, or each sample's."""
+        """Return the taxonomy of the labels in use and their ancestors.
+
+        Args:
+            used: A list of labels, or each sample's list of them.
+        """
         samples = [used] if isinstance(used, str) else used
         starts = (self.index(label) for sample in samples for label in self._resolved(sample))
         kept = set(self._labels_at(reachable(self.parent_matrix, *starts)))
         return self._only(kept, self.edges)
 
     def diff(self, newer: Structure) -> Difference:
-        """What turns this version into ``newer``."""
+        """Return the changes that lead from this version to another.
+
+        Args:
+            newer: The other version, whose labels are matched by id.
+        """
         old, new = (dict(zip(each.labels, each.names, strict=True)) for each in (self, newer))
         common = [label for label in old if label in new]
         rewired = {child for _, child in set(self.edges) ^ set(newer.edges)}

@@ -92,7 +92,11 @@ class Structure:
         return self._children.T.tocsr()
 
     def index(self, label: str) -> int:
-        """The column of a label, or of a name that only one label has."""
+        """Return a label's column.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         if label in self._index:
             return self._index[label]
         owners = self._labels_by_name.get(label, [])
@@ -104,37 +108,75 @@ class Structure:
         return self._index[owners[0]]
 
     def indices(self, labels: Sequence[str]) -> np.ndarray:
-        """:meth:`index` of each label."""
+        """Return the column of each label, as an array of shape ``[len(labels)]``.
+
+        Args:
+            labels: Labels, or names that only one label has.
+        """
         try:
             return np.fromiter(map(self._index.__getitem__, labels), np.int64, len(labels))
         except KeyError:
             return np.fromiter(map(self.index, labels), np.int64, len(labels))
 
     def name(self, label: str) -> str:
+        """Return a label's readable name.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         return self._names[self.index(label)]
 
     def parents(self, label: str) -> list[str]:
+        """Return the labels directly above a label.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         return self._labels_at(neighbours(self.parent_matrix, self.index(label)))
 
     def children(self, label: str) -> list[str]:
+        """Return the labels directly below a label.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         return self._labels_at(neighbours(self._children, self.index(label)))
 
     def ancestors(self, label: str) -> list[str]:
-        """The labels above it on any path, the nearest first."""
+        """Return the labels above a label on any path, the nearest first.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         return self._labels_at(reachable(self.parent_matrix, self.index(label))[1:])
 
     def descendants(self, label: str) -> list[str]:
-        """The labels below it on any path, the nearest first."""
+        """Return the labels below a label on any path, the nearest first.
+
+        Args:
+            label: A label, or a name that only one label has.
+        """
         return self._labels_at(reachable(self._children, self.index(label))[1:])
 
     def lowest_common_ancestor(self, label: str, *others: str) -> str | None:
-        """The deepest label that is, or is above, each of these. Of equals, the first."""
+        """Return the deepest label that is, or is above, each of these, or else ``None``.
+
+        A tie goes to the earliest column.
+
+        Args:
+            label: A label, or a name that only one label has.
+            *others: More of them.
+        """
         lines = (reachable(self.parent_matrix, self.index(each)) for each in (label, *others))
         common = sorted(set.intersection(*map(set, lines)))
         return self._labels[max(common, key=self.depths.item)] if common else None
 
     def tree(self, *, levels: int | None = None) -> str:
-        """A drawing of the first ``levels``, or of all. What is below a label is drawn once."""
+        """Return a drawing in text. What is below a label with several parents is drawn once.
+
+        Args:
+            levels: How many levels to draw. By default all.
+        """
         lines, drawn = [], set()
         stack = [(root, "", "", 1) for root in reversed(self.roots)]
         while stack:
@@ -153,11 +195,16 @@ class Structure:
         return "\n".join(lines)
 
     def parts(self) -> Parts:
-        """The arguments that build it again."""
+        """Return the arguments with which ``Taxonomy(*parts)`` builds it again."""
         return Parts(self.labels, self.edges, self.names, self.multi_parent, self.descriptions)
 
     def check_width(self, shape: Sequence[int], what: str) -> None:
-        """Refuse a shape whose last dimension is not one column per label."""
+        """Raise a ``ValueError`` unless a shape's last dimension has one column per label.
+
+        Args:
+            shape: The shape to check.
+            what: What has that shape, for the message.
+        """
         if len(shape) == 0 or shape[-1] != len(self):
             raise ValueError(
                 f"The taxonomy has {len(self)} labels, but {what} has shape {list(shape)}. "

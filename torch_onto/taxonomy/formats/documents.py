@@ -74,13 +74,13 @@ def _rows(document: Any, reading: Reading) -> list[list[str]] | None:
         return None
     values = list(filter(None, document.values()))
     recur = len({*document, *values}) < len(document) + len(values)
-    if (
-        recur
-        or reading.parent is not None
-        or (are_codes(document) and values and not are_codes(values))
-    ):
-        return [[key, value or ""] for key, value in document.items()]
-    return None
+    are_names = values and are_codes(document) and not are_codes(values)
+    if not (recur or are_names or reading.parent is not None):
+        if 2 * sum("," in value for value in values) > len(values):
+            raise ValueError('"parent: a, b" would be one child. Write "parent: [a, b]".')
+        if len(values) < 4:  # More parents than that would not each have just one child.
+            return None
+    return [[key, value or ""] for key, value in document.items()]
 
 
 def _is_record(value: Any, reading: Reading) -> bool:

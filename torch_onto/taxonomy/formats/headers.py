@@ -17,12 +17,10 @@ _PLAIN_HEADINGS = {"source", "target", "from", "to", "src", "dst", "weight", "su
 
 def known_table(grid: Grid, reading: Reading) -> Table | None:
     """The table under the first row whose cells are headings that we know, if there is one."""
-    if reading.header is False:
-        return None
     named = [reading.parent, reading.id, reading.name, *(reading.levels or ())]
     if chosen := [heading for heading in named if isinstance(heading, str)]:
         return table_with(grid, chosen, ragged=True)
-    for start, row in enumerate(grid.rows[:MAX_TITLE_LINES]):
+    for start, row in enumerate(grid.rows[:MAX_TITLE_LINES] if reading.header is not False else ()):
         width = sum(map(bool, row))
         # Below data, a row such as "parent, child" is just two labels.
         if sum(sum(map(bool, above)) >= width > 1 for above in grid.rows[:start]) > 1:

@@ -48,7 +48,9 @@ def row_descriptions(table: Table, roles: Roles, reading: Reading) -> list[str]:
     """From the columns of descriptions and synonyms that have no other role and hold words."""
     free = [h for h in roles.descriptions + roles.synonyms if h not in reading.roles]
     columns = {heading: table.column(heading).tolist() for heading in free}
-    columns = {h: own for h, own in columns.items() if not are_codes([*filter(None, own[:99])])}
+    for heading in set(free) - {"description"}:
+        if are_codes([*filter(None, columns[heading][:99])]):
+            del columns[heading]
     reading.decide(reading.layout, description=columns)
     for heading in columns.keys() & roles.synonyms:
         columns[heading] = ["; ".join(split_list(cell, _never)) for cell in columns[heading]]

@@ -18,6 +18,9 @@ from .parts import MAX_BYTES, Parts, Reading, description
 MAX_ENTITY_GROWTH = 10
 """XML entities may make a file this many times larger, plus a megabyte."""
 
+_XL = "http://www.w3.org/2008/05/skos-xl#"
+_OBO_DEFINITION = "http://purl.obolibrary.org/obo/IAO_0000115"
+_OBO_SYNONYM = "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym"
 _XML = re.compile(r"<(\?xml|!|labels>|[\w:]+\s)")
 _JSON = re.compile(r"\{|\[\s*\{")
 _CODE = re.compile(r"\d.*\d|^.?\d")
@@ -26,17 +29,20 @@ _CODE = re.compile(r"\d.*\d|^.?\d")
 def read_rdf(reading: Reading) -> Parts:
     """The named classes and concepts, with the links that the file states. Imports are not read."""
     text = read_text(reading.path, limit=MAX_BYTES).lstrip()
-    syntax = "RDF/XML" if _XML.match(text) else "JSON-LD" if _JSON.match(text) else "Turtle"
-    if syntax == "RDF/XML" and _checked_root(text) == "labels":
+    syntax = "XML" if _XML.match(text) else "JSON-LD" if _JSON.match(text) else "Turtle"
+    if syntax == "XML" and _checked_root(text) == "labels":
         reading.decide("Mulan's labels")
-        found = ElementTree.fromstring(text).findall(".//{*}label")
-        edges = [
-            (p.get("name", ""), c.get("name", "")) for p in found for c in p.findall("{*}label")
-        ]
-        return Parts([label.get("name", "") for label in found], edges)
+        elements = ElementTree.fromstring(text).iterfind(".//{*}label")
+        labels = {element: element.get("name", "") for element in elements}
+        edges = [(labels[x], labels[below]) for x in labels for below in x.iterfind("{*}label")]
+        return Parts(list(labels.values()), edges)
     reading.decide(f"OWL or SKOS in {syntax}")
     graph = _parse(text, syntax, f"file:///{Path(reading.path).stem.replace(' ', '_')}")
-    from rdflib import OWL, RDF, RDFS, SKOS, Namespace, URIRef
+    return _graph_parts(graph, reading)
+
+
+def _graph_parts(graph: Any, reading: Reading) -> Parts:
+    from rdflib import OWL, RDF, RDFS, SKOS, URIRef
 
     stated = [*graph.subject_objects(~(RDFS.subClassOf | SKOS.broader) | SKOS.narrower)]
     implied = [*graph.subject_objects(~SKOS.broaderTransitive | SKOS.narrowerTransitive)]
@@ -51,28 +57,18 @@ def read_rdf(reading: Reading) -> Parts:
     if not fragments:
         raise ValueError("There are no OWL classes or SKOS concepts. Save it as RDF/XML or Turtle.")
     clashes = {"", *repeated(fragments.values())}
-    labels = {
-        n: str(n) if fragments[n] in clashes else fragments[n] for n in sorted(fragments, key=str)
-    }
-
-    xl, obo = (
-        Namespace("http://www.w3.org/2008/05/skos-xl#"),
-        Namespace("http://purl.obolibrary.org/obo/"),
-    )
-    exact = URIRef("http://www.geneontology.org/formats/oboInOwl#hasExactSynonym")
-    titles = [_texts(graph, p) for p in (SKOS.prefLabel, xl.prefLabel / xl.literalForm, RDFS.label)]
-    notes = [_texts(graph, p) for p in (SKOS.definition | obo.IAO_0000115, RDFS.comment)]
-    synonyms = _texts(graph, SKOS.altLabel | xl.altLabel / xl.literalForm | exact)
+    labels = {n: str(n) if own in clashes else own for n, own in sorted(fragments.items())}
+    form = URIRef(f"{_XL}literalForm")
+    preferred, other = URIRef(f"{_XL}prefLabel") / form, URIRef(f"{_XL}altLabel") / form
+    titles = _texts(graph, RDFS.label) | _texts(graph, preferred) | _texts(graph, SKOS.prefLabel)
+    notes = _texts(graph, RDFS.comment) | _texts(graph, SKOS.definition | URIRef(_OBO_DEFINITION))
+    synonyms = _texts(graph, SKOS.altLabel | other | URIRef(_OBO_SYNONYM))
     names, texts = {}, {}
     for node, label in labels.items():
-        tagged = next((own[node] for own in titles if node in own), [])
+        own = [_in_language(kind.get(node, []), reading) for kind in (titles, notes, synonyms)]
         # Another language is better than a code, but not than words.
-        foreign = [text for _, text in tagged if _CODE.search(label)]
-        names[label] = [*_in_language(tagged, reading), *foreign, label][0]
-        tagged = next((own[node] for own in notes if node in own), [])
-        texts[label] = description(
-            _in_language(tagged, reading) + _in_language(synonyms.get(node, []), reading)
-        )
+        foreign = [text for _, text in titles.get(node, ()) if _CODE.search(label)]
+        names[label], texts[label] = [*own[0], *foreign, label][0], description(own[1] + own[2])
     stated, implied = (
         sorted((labels[p], labels[c]) for p, c in links if p in labels and c in labels)
         for links in (stated, implied)
@@ -87,7 +83,7 @@ def _intersected(graph: Any) -> list[tuple[Any, Any]]:
     pairs = [*graph.subject_objects(RDFS.subClassOf | OWL.equivalentClass | ~OWL.equivalentClass)]
     waiting = [(c, other) for c, other in pairs if isinstance(other, BNode)]
     waiting += [(c, c) for c in graph.subjects(OWL.intersectionOf)]
-    found = set()
+    found = set[tuple[Any, Any]]()
     for child, expression in waiting:
         for members in graph.objects(expression, OWL.intersectionOf):
             new = {(child, member) for member in graph.items(members)} - found
@@ -118,23 +114,19 @@ def _parse(text: str, syntax: str, base: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             if syntax != "JSON-LD":
-                return graph.parse(
-                    data=text, format="xml" if "XML" in syntax else "turtle", publicID=base
-                )
+                return graph.parse(data=text, format=syntax.lower(), publicID=base)
             from rdflib.plugins.parsers.jsonld import to_rdf
 
             return to_rdf(json.loads(text, object_hook=_without_fetching), graph, base, version=1.1)
     except Exception as error:  # Its parsers raise many kinds, AssertionError among them.
         detail = " ".join(str(error).split())[:300]
-        raise ValueError(f"This is not valid {syntax} ({detail}). Save it as Turtle.") from None
+        raise ValueError(f"This is not valid {syntax} for OWL or SKOS ({detail}).") from None
     finally:
         log.disabled = was_disabled
 
 
 def _without_fetching(node: dict[str, Any]) -> dict[str, Any]:
-    contexts = (
-        node["@context"] if isinstance(node.get("@context"), list) else [node.get("@context")]
-    )
+    contexts = own if isinstance(own := node.get("@context"), list) else [own]
     for context in (*contexts, node.get("@import") and str(node["@import"])):
         if context is not None and not isinstance(context, dict):
             raise ValueError(f'a context is never fetched: paste in the one at "{context}"')
@@ -148,9 +140,7 @@ def _checked_root(text: str) -> str:
     def spend(content: str, attributes: dict[str, str] | None = None) -> None:
         nonlocal left, root
         root = root or content
-        left -= (
-            len(content) + sum(map(len, (attributes or {}).values())) + 3 * (attributes is not None)
-        )
+        left -= len(content) if attributes is None else 4 + sum(map(len, attributes.values()))
         if left < 0:
             raise expat.ExpatError(f"entities pass the limit of {MAX_ENTITY_GROWTH} times its size")
 

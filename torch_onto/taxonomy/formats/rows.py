@@ -68,13 +68,16 @@ def _lists_children(rows: list[list[str]]) -> bool:
     """Whether each row has its own first cell, and some of those are children on other rows."""
     distinct = list(dict.fromkeys(map(tuple, rows)))
     firsts = {row[0] for row in distinct} - {""}
+    if len(firsts) < len(distinct):
+        return False
     children = [cell for row in distinct for cell in row[1:] if cell and cell != row[0]]
     shared = [cell for cell in children if cell in firsts]
-    # In records, parents and relations repeat, and names stand beside codes.
+    # In records and edges, parents and relations repeat, and words stand beside codes or weights.
     repeat = any(4 * len(set(own)) <= 3 * len(own) for own in (shared, children))
-    are_records = repeat or are_codes(firsts) > are_codes(children)
-    is_ragged = len(set(map(len, rows))) > 2 and are_codes(firsts) == are_codes(children)
-    return len(firsts) == len(distinct) and bool(shared) and (is_ragged or not are_records)
+    ends = [[row[i] for row in distinct if row[1:] and row[i]] for i in (0, 1, -1)]
+    is_mixed = len({(are_codes(own), "".join(own).isdecimal()) for own in ends}) > 1
+    is_uneven = len(set(map(len, rows))) > 2
+    return bool(shared) and not is_mixed and (is_uneven or not repeat)
 
 
 def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Roles:
@@ -121,7 +124,7 @@ def _record_roles(columns: Columns, chosen: list[str]) -> Roles | None:
     for link, name in (others, others[::-1]):
         filled = [cell for cell in columns[link] if cell in ids or cell.casefold() not in NO_LABEL]
         known = [cell for cell in filled if cell in ids]
-        is_flag = len(set(known)) == 1 and len(columns) > 3
+        is_flag = len(set(known)) == 1 and nested_share(columns[name]) > 0.5
         is_likely = link in chosen or (5 * len(known) > 4 * len(filled) and not is_flag)
         if known and is_likely and not ids.issuperset(columns[name]):
             return _NO_ROLES._replace(ids=[first], parents=[link], names=[name])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from typing import Any
 
 from ..._messages import option, quoted
 from ...io.spelling import fold
@@ -50,7 +51,7 @@ def _roles(table: Table, reading: Reading) -> Roles:
             raise ValueError(f"There is no column {parent}. Count them from 0.")
         parent = table.header[parent]
     asked = {"parents": parent, "ids": reading.id, "names": reading.name}
-    chosen = {role: [table.heading(heading)] for role, heading in asked.items() if heading}
+    chosen: Any = {role: [table.heading(heading)] for role, heading in asked.items() if heading}
     if reading.levels:
         chosen["levels"] = list(map(table.heading, reading.levels))
     free = [heading for heading in table.header if heading not in chain(*chosen.values())]
@@ -108,7 +109,7 @@ def _coded_level_parts(table: Table, roles: Roles, reading: Reading) -> Parts | 
     texts = row_descriptions(table, roles, reading)
     if len(set(chain(*codes)) - {""}) < sum(len(set(own) - {""}) for own in codes):
         return path_parts(_paths(table, named), reading.repeats, None, texts)
-    parts, names = path_parts(rows, "same", None, texts), {}
+    parts, names = path_parts(rows, "same", None, texts), dict[str, str]()
     by_id = dict(zip(parts.labels, parts.descriptions or (), strict=False))
     for own, name, text in zip(codes, named, described, strict=True):
         names |= names_by_id(table, own, [name])

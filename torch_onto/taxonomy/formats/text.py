@@ -43,7 +43,7 @@ def read_lines(reading: Reading) -> Parts:
     sample = lines[:: len(lines) // _SAMPLED_LINES + 1]
     separator, share = commonest_separator(text, SEPARATORS)
     # Where rows are short, names may hold another mark more often than the separator occurs.
-    headed = [mark for mark in SEPARATORS if len(Roles.of(lines[0].split(mark, 99)).headings) > 1]
+    headed = [each for each in SEPARATORS if len(Roles.of(lines[0].split(each, 99)).headings) > 1]
     if len(marks := ["\t"] if suffix == ".tsv" and "\t" in text else headed) == 1:
         [separator] = marks
     is_delimited = share >= 0.5 or suffix in (".csv", ".tsv")
@@ -54,13 +54,11 @@ def read_lines(reading: Reading) -> Parts:
     if is_delimited and layout != "indented" and known_table(grid, reading):
         return grid_parts(grid, reading)
 
-    if layout in (None, "paths") and (
-        mark := path_mark(sample, slashes=bool(layout) or share < 0.5)
-    ):
+    mark = path_mark(sample, slashes=bool(layout) or share < 0.5)
+    if mark and layout in (None, "paths"):
         # Paths may hold commas, but tabs or a last cell of numbers make a table.
-        if share >= 0.9 and (
-            separator == "\t" or all(CODE.fullmatch(r[-1]) for r in grid.rows[1:])
-        ):
+        is_table = separator == "\t" or all(CODE.fullmatch(row[-1]) for row in grid.rows[1:])
+        if is_table and share >= 0.9:
             return grid_parts(grid, reading)
         is_column = grid.rows and not any(any(row[1:]) for row in grid.rows)  # It may be quoted.
         return path_lines([row[0] for row in grid.rows] if is_column else lines, mark, reading)
