@@ -43,7 +43,3 @@ def mark_of(cell: str) -> int | None:
 def suggested_role(heading: str) -> str | None:
     phrase = heading_phrase(heading) if len(heading) < 80 else ""
     return next((role for role, own in _ROLES.items() if re.fullmatch(own, phrase)), None)
-
-
-def id_heading(table: object, free: list[str]) -> str | None:  # OLD
-    return next((h for h in free if suggested_role(h) in ("file", "sample", "id")), None)

@@ -56,17 +56,6 @@ class SampleLabels:
     matrix_names: list[str] | None = None
     """The names of the columns of ``matrix``, if the file has them."""
 
-    label_headings: tuple[str, ...] = ()  # OLD
-
-    @property
-    def id_heading(self) -> Any:  # OLD
-        return next(iter(self.account.headings("id")), None)
-
-    def feature_table(self, path: StrPath) -> Any:  # OLD
-        is_own = self.table is not None and Path(path) == Path(self.table.path)
-        labels = self if is_own else joined(self, path, {"ignore": self.label_headings})
-        return labels.ids, labels.table, labels.feature_names, labels.id_heading
-
     def __post_init__(self) -> None:
         for name, value in {"empty": False, "labelled": True}.items():
             if getattr(self, name) is None:
