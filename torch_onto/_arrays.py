@@ -154,7 +154,7 @@ def is_plain_cpu(tensor: Any) -> bool:
     torch = sys.modules["torch"]
     if torch.compiler.is_compiling() or not tensor.is_cpu:
         return False
-    return not (torch.jit.is_tracing() or torch._C._are_functorch_transforms_active())
+    return torch.func.debug_unwrap(tensor) is tensor and not torch.jit.is_tracing()
 
 
 def _is_tensor(values: Any) -> bool:

@@ -68,7 +68,7 @@ def test_single_label_is_cross_entropy_over_the_leaves(tax, device, smoothing, w
     soft[0] = torch.eye(5)[2]
     rows = torch.rand(4, device=device)
     expected = theirs(soft, reduction="none") @ rows / (soft @ weight @ rows)
-    assert_same_loss(ours((soft @ paths).clamp(max=1), sample_weight=rows), expected, logits)
+    assert_same_loss(ours(soft @ paths, sample_weight=rows), expected, logits)
 
 
 @pytest.mark.parametrize("ends", [[], ["dog"]])
@@ -186,3 +186,20 @@ def test_a_step_reads_nothing_back_and_needs_no_float64(tax, multi_label, option
             assert model.loss_mass(targets, **weights).shape == ()
         assert model.probabilities(logits).is_meta
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+@pytest.mark.parametrize("options", [{}, {"head": GCNLabelHead, "transfer": True}])
+@both_likelihoods
+def test_a_step_never_waits_for_cuda(tax, multi_label, options):
+    head = OntologyHead(6, tax, y=["cat"], multi_label=multi_label, **options).cuda()
+    h, y, indices = torch.randn(2, 6).cuda(), tax.encode(["cat", "car"]), torch.tensor([2, 5])
+    targets = [y, y.cuda(), indices.cuda()]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = [head.loss(head(h), own) for own in targets]
+        sum(losses).backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert_close(losses, losses[:1] * 3)

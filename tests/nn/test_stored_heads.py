@@ -1,6 +1,7 @@
 """Every kind of head that release 0.3.0 stored still opens, and answers as it did then."""
 
 import json
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import torch
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from torch_onto import GCNLabelHead, LabelGraph, OntologyHead, Taxonomy, load, save
+from torch_onto import Classifier, GCNLabelHead, LabelGraph, OntologyHead, Taxonomy, load, save
 from torch_onto.nn import linear_head
 from torch_onto.nn.former_keys import current_names
+from torch_onto.train import Recipe, fit, load_weights, predict
 
 STORED = Path(__file__).with_name("heads-v2.safetensors")
 OUTPUTS = json.loads(STORED.with_name("heads-v2-outputs.json").read_text())
@@ -76,6 +78,21 @@ def test_a_state_dict_loads(tax, name):
     assert_answers_as(name, model[0])
     for former, current in current_names(model).items():
         assert torch.equal(model.get_parameter(current), state[former])
+
+
+@pytest.mark.parametrize("name", ["default", "single label", "paper"])
+def test_a_checkpoint_answers_and_resumes_as_it_did(tax, name, tmp_path):
+    """Each run was stopped after three epochs of six."""
+    expected = json.loads(STORED.with_name("checkpoint-v1-outputs.json").read_text())[name]
+    stored = STORED.with_name(f"checkpoint-v1-{name.replace(' ', '-')}.safetensors")
+    h, y = torch.linspace(-2, 2, 12).view(4, 3).sin(), tax.encode(["cat", "cat", "puppy", "car"])
+    model = Classifier(torch.nn.Identity(), OntologyHead(3, tax, **BUILT_WITH[name](tax)))
+    data, path = list(zip(h, y, strict=True)), shutil.copy(stored, tmp_path)
+    load_weights(model, path)
+    assert_close(predict(model, data), torch.tensor(expected["probabilities"]))
+    recipe = Recipe(epochs=6, lr=0.05, precision="float32")
+    history = fit(model, data, data, recipe=recipe, checkpoint=path, resume=True, progress=False)
+    assert history.losses == pytest.approx(expected["losses"], abs=1e-5)
 
 
 def test_learned_transfers_are_not_dropped_silently(tax):

@@ -77,6 +77,20 @@ def test_coherent_stays_on_the_device(tax, device):
     assert torch.equal(tax.coherent(scores.to(device)), tax.coherent(scores).to(device))
 
 
+def test_a_dag_with_too_many_distant_pairs_to_list():
+    rng = np.random.default_rng(0)
+    edges = [
+        (f"{level}-{parent}", f"{level + 1}-{child}")
+        for level in range(11)
+        for child in range(60)
+        for parent in rng.choice(60, 2, replace=False)
+    ]
+    tax, graph = Taxonomy.from_edges(edges), nx.DiGraph(edges)
+    expected = [[label in {"11-0", *nx.ancestors(graph, "11-0")} for label in tax]]
+    assert tax.encode(["11-0"]).tolist() == expected
+    assert tax.coherent(torch.eye(len(tax))[[tax.index("11-0")]]).tolist() == expected
+
+
 def test_a_repeated_edge_is_one_edge():
     assert Taxonomy.from_edges([("a", "b")] * 2).edges == [("a", "b")]
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from .._messages import option
 from ..taxonomy import Taxonomy
 from .loss import (
     as_targets,
@@ -219,7 +220,8 @@ class SingleLabel(nn.Module):
             found = self.taxonomy.decode(rows[sample] == 1)
             raise ValueError(
                 f"A single-label sample lies on one path, but sample {sample} has "
-                f"{found or 'no label'}. Use multi_label=True, or -1 for what is unknown."
+                f"{found or 'no label'}. Use {option('multi_label', True)}, or -1 for what is "
+                "unknown."
             )
         # The two differ by the same amount, the loss, at every allowed path.
         given = (scores - _NEVER * faults.clamp(max=1)).log_softmax(0).gather(0, some_allowed)

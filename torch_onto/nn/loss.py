@@ -15,6 +15,9 @@ from torch import Tensor
 from .._arrays import ENOUGH_ROWS, UNKNOWN, check_negatives, plus_minus_rows, to_numpy
 from ..taxonomy import Taxonomy
 
+_ROUNDING = 1e-5
+"""By how much a mixture of targets may exceed 1."""
+
 
 def masked_bce(
     logits: Tensor,
@@ -113,7 +116,7 @@ def checked_targets(y: Tensor, *, needs_negatives: bool) -> Tensor:
     if can_read(y) and (y.numel() == 0 or (y.min() >= 0 and y.max() <= 1)):
         return y
     rows = y.reshape(-1, y.size(-1))
-    is_invalid = (y > 1) | ((y < 0) & (y != UNKNOWN))
+    is_invalid = (y > 1 + _ROUNDING) | ((y < 0) & (y != UNKNOWN))
     if not can_read(y):
         is_bad = is_invalid.any()
         if needs_negatives:

@@ -21,7 +21,7 @@ from .._arrays import (
     to_csr,
     to_numpy,
 )
-from .._messages import quoted, repeated
+from .._messages import option, quoted, repeated
 from .closure import Closure
 from .dag import dominators, neighbours
 from .structure import Structure
@@ -110,7 +110,19 @@ class Semantics(Structure):
             marks = _marks(samples)
             self.check_width(marks.shape, "the matrix")
             return marks
-        return from_flat_columns(*self.columns_of(samples), len(self))
+        labels, ptr = _flattened(samples)
+        try:
+            return from_flat_columns(self.indices(labels), ptr, len(self))
+        except (TypeError, ValueError):
+            self._refuse_first_fault(labels, ptr)
+            raise
+
+    def _refuse_first_fault(self, labels: list[str], ptr: np.ndarray) -> None:
+        for number, (start, stop) in enumerate(pairwise(ptr)):
+            try:
+                self.indices(labels[start:stop])
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"Sample {number}: {error}") from None
 
     def align(self, frame: Any) -> np.ndarray:
         """Put a data frame's columns in the order of the labels, matching them by name.
@@ -138,29 +150,6 @@ class Semantics(Structure):
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain lists and strings, which torch.load accepts with weights_only=True.
         return type(self), tuple(self.parts())
-
-    def columns_of(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
-        """Look up the samples' labels.
-
-        Args:
-            samples: Each sample's labels, or one label for each.
-
-        Returns:
-            The columns of all their labels, and where each sample's start, as in CSR.
-        """
-        labels, ptr = _flattened(samples)
-        try:
-            return self.indices(labels), ptr
-        except (TypeError, ValueError):
-            self._refuse_first_fault(labels, ptr)
-            raise
-
-    def _refuse_first_fault(self, labels: list[str], ptr: np.ndarray) -> None:
-        for number, (start, stop) in enumerate(pairwise(ptr)):
-            try:
-                self.indices(labels[start:stop])
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"Sample {number}: {error}") from None
 
     def coherent(self, scores: Any) -> Any:
         """Raise each label's score to the highest among its descendants.
@@ -220,7 +209,8 @@ class Semantics(Structure):
             counts[label] = sum(counts[p] for p in neighbours(self.parent_matrix, label)) or 1
         if sum(counts[leaf] for leaf in self.leaves) > MAX_OUTCOMES:
             raise ValueError(
-                f"There are over {MAX_OUTCOMES:,} paths to leaves. Use multi_label=True."
+                f"There are over {MAX_OUTCOMES:,} paths to leaves. "
+                f"Use {option('multi_label', True)}."
             )
         paths, stack = [], [[leaf] for leaf in reversed(self.leaves)]
         while stack:
