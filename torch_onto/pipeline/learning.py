@@ -55,8 +55,10 @@ class Learner:
 
     def backbone(self) -> nn.Module:
         """A new one, to be trained."""
-        if self.samples.encoder is not None:
-            return copy.deepcopy(self.samples.encoder)
+        if (encoder := self.samples.encoder) is not None:
+            # Many encoders give vectors of length 1, from which a head learns too slowly.
+            rescaled = nn.LayerNorm(encoder.out_channels, elementwise_affine=False)
+            return nn.Sequential(copy.deepcopy(encoder), rescaled)
         from ..audio import SpectrogramAugment
 
         return nn.Sequential(SpectrogramAugment(), LightCnn())

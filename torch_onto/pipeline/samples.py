@@ -46,7 +46,7 @@ class Samples:
     segments: np.ndarray | None = None
     accounts: tuple[Account, ...] = ()
     kind: Any = None
-    encoder: nn.Module | None = None
+    encoder: Any = None
     inputs: Any = None
     owners: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=int))
     times: np.ndarray | None = None
