@@ -90,6 +90,13 @@ def test_wekas_ways_to_write_a_row(write, row):
     assert data.feature_names[:3] == ["the 'size'", "my word=plain", "my word=it's"]
 
 
+def test_the_account_names_each_column_of_features(write):
+    path = write("d.arff", HEADER + "1,red,x,c\n")
+    labels = read_labels(path, read_arff(path).taxonomy, ignore="my size")
+    assert labels.account.headings("feature") == ["colour=red", "colour=sky blue"]
+    assert labels.features().tolist() == [[1, 0]]
+
+
 def test_values_that_differ_in_letter_case():
     data = read_arff(Path(__file__).with_name("files") / "letter-case.arff")
     assert data.x.tolist() == [[1, 1, 0], [2, 0, 1]]

@@ -35,10 +35,12 @@ class _Entries(NamedTuple):
         cells[self.rows[kept], places] = self.values[kept]
         return Table(self.arff.path, [each.name for each in chosen], cells, self.lines)
 
-    def numbers(self, attributes: list[int]) -> sp.csr_array:
+    def numbers(self, attributes: list[int]) -> Any:
+        """These attributes as a matrix, which is sparse if the rows are."""
         kept, places = self._among(attributes)
-        texts = self.values[kept].tolist()
-        numbers = spreadsheet_numbers(list(map({"?": "nan"}.get, texts, texts)))
+        texts = self.values[kept]
+        texts[texts == "?"] = "nan"
+        numbers = spreadsheet_numbers(texts)
         for entry in kept[~np.isfinite(numbers)]:
             if (text := self.values[entry]).casefold() not in ("?", "", "nan", "na"):
                 raise ValueError(
@@ -47,11 +49,15 @@ class _Entries(NamedTuple):
                     f'but is "{text}".'
                 )
         shape = len(self.lines), len(attributes)
+        if not self.arff.is_sparse:
+            return numbers.reshape(shape)
         return sp.csr_array((numbers, (self.rows[kept], places)), shape)
 
     def _among(self, attributes: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        kept = np.flatnonzero(np.isin(self.columns, attributes))
-        return kept, np.searchsorted(attributes, self.columns[kept])
+        places = np.full(len(self.arff.attributes), -1)
+        places[attributes] = range(len(attributes))
+        kept = np.flatnonzero((places >= 0)[self.columns])
+        return kept, places[self.columns[kept]]
 
 
 def parse_arff(arff: Arff, lookup: Lookup, chosen: Sequence[str], aside: Sequence[str]) -> Parsed:
@@ -78,22 +84,23 @@ def parse_arff(arff: Arff, lookup: Lookup, chosen: Sequence[str], aside: Sequenc
     features, categories = [names[column] for column in numeric], entries.table(nominal)
     for name, _, allowed in map(arff.attributes.__getitem__, nominal):
         cells = np.array(categories.choices(name, [*allowed, "?"]))[:, None]
-        blocks.append(sp.csr_array(np.where(cells == "?", np.nan, cells == allowed)))
+        block = np.where(cells == "?", np.nan, cells == allowed)
+        blocks.append(sp.csr_array(block) if arff.is_sparse else block)
         features += [f"{name}={value}" for value in allowed]
-    matrix, marks = sp.hstack(blocks, format="csr"), None
+    marks = None
     if flags:
-        given = entries.numbers(flags)
+        given = sp.csr_array(entries.numbers(flags))
         with errors_at(arff.path):
             places = np.array(lookup.columns(names[column] for column in flags))
             parts = given.data, places[given.indices], given.indptr
             marks = sparse_targets(sp.csr_array(parts, (len(lines), len(lookup.labels))))
-    roles = {"class": "label", "flag": "label", "numeric": "feature", "nominal": "feature"}
+    labels = [name for name, kind in zip(names, kinds, strict=True) if kind in ("class", "flag")]
     return Parsed(
         entries.table(others),
         "ARFF",
-        {name: roles[kind] for name, kind in zip(names, kinds, strict=True) if kind in roles},
+        dict.fromkeys(labels, "label") | dict.fromkeys(features, "feature"),
         {"row weights": "training does not take them"} if arff.is_weighted else {},
-        matrix if arff.is_sparse else matrix.toarray(),
+        sp.hstack(blocks, format="csr") if arff.is_sparse else np.hstack(blocks),
         features,
         marks,
     )

@@ -132,7 +132,8 @@ def _libsvm(text: str, path: StrPath) -> Parsed:
         raise ValueError(f'{path}: each line must be like "0,2 1:0.5 3:1", but {error}') from None
     cells = [[",".join(f"{label:.15g}" for label in labels)] for labels in y]
     table = Table(path, ["label"], np.array(cells, object), lines)
-    return Parsed(table, "libsvm", {"label": "label"}, matrix=sp.csr_array(x))
+    layout = f"libsvm, with {x.shape[1]:,} columns of sparse features"
+    return Parsed(table, layout, {"label": "label"}, matrix=sp.csr_array(x))
 
 
 def _json(document: Any, path: StrPath, lookup: Lookup) -> Parsed:
