@@ -76,3 +76,8 @@ def test_a_quote_that_never_closes_takes_no_rows(write):
 def test_a_pasted_markdown_table(write):
     table = read_table(write("t.md", "```\n|file|text|\n|---|:--|\n|a|```|\n```\n"), key="file")
     assert table.text("text") == ["```"]
+
+
+def test_dashes_as_data_are_no_rule(write):
+    table = read_table(write("t.csv", "file,text\n-,-\n'---,'---\n"), key="file")
+    assert table.text("text") == ["-", "---"]

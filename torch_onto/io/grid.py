@@ -22,7 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _SAMPLED_LINES = 2000
 _FORMULA = re.compile(r"'*[=+\-@#\t\r]")
 _GUARDED = re.compile(r"'+[=+\-@#\t\r]")
-_MARKDOWN = re.compile(r"```\w*|[-:]*--[-:]*")
+_MARKDOWN = re.compile(r"```\w*|:?-{3,}:?|:--+:?|--+:")
 _QUOTED = re.compile(r'(?<![^\n\t;,| ])"(?:[^"]++|"")*+(?:"|\Z)')
 
 
@@ -44,7 +44,7 @@ class Grid:
         kept = list(map(any, rows))
         filled = list(compress(count(), kept))
         for row in filled[:5] + filled[-1:]:  # A pasted Markdown table has fences and a rule.
-            kept[row] = not _MARKDOWN.fullmatch("".join(rows[row]))
+            kept[row] = not all(map(_MARKDOWN.fullmatch, filter(None, rows[row])))
         return cls(path, list(compress(rows, kept)), list(compress(lines or count(1), kept)))
 
     def after(self, count: int) -> "Grid":
@@ -74,10 +74,11 @@ def split_cells(text: str, separator: str | None, path: StrPath) -> Grid:
     """Parse delimited text. Without a ``separator``, take the one that most lines have."""
     separator = separator or commonest_separator(text, SEPARATORS)[0]
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    rows, lines = _records(io.StringIO(text).readlines(), separator, path)
+    grid = Grid.of(path, *_records(io.StringIO(text).readlines(), separator, path))
     if "'" in text and _GUARDED.search(text):
-        rows = [[cell[1:] if _GUARDED.match(cell) else cell for cell in row] for row in rows]
-    return Grid.of(path, rows, lines)
+        for row in grid.rows:
+            row[:] = [cell[1:] if _GUARDED.match(cell) else cell for cell in row]
+    return grid
 
 
 def _records(lines: list[str], separator: str, path: StrPath) -> tuple[list[list[str]], list[int]]:
