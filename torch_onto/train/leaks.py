@@ -117,14 +117,14 @@ def _is_counter(values: np.ndarray) -> bool:
 
 def _is_label(codes: np.ndarray, classes: sp.csr_array, class_sizes: np.ndarray) -> bool:
     sizes = np.bincount(codes)
-    if not 1 < len(sizes) <= len(codes) / 2:
+    # A flag needs to match one label. Any other column must match classes on nine rows in ten.
+    needed = 1 if len(sizes) == 2 and sizes.min() >= _LEAST_ROWS else 0.9 * len(codes)
+    has_evidence = len(sizes) <= len(codes) / 2 and len(codes) - sizes.max() >= _LEAST_ROWS / 2
+    if not has_evidence or sizes[np.isin(sizes, class_sizes)].sum() < needed:
         return False
     shared = (membership(codes).T @ classes).tocoo()
     is_same = (shared.data == sizes[shared.row]) & (shared.data == class_sizes[shared.col])
-    matched = sizes[np.unique(shared.row[is_same])].sum()
-    if len(sizes) == 2 and sizes.min() >= _LEAST_ROWS:  # The flag of one label.
-        return matched > 0
-    return matched >= 0.9 * len(codes) and len(codes) - sizes.max() >= _LEAST_ROWS / 2
+    return bool(sizes[np.unique(shared.row[is_same])].sum() >= needed)
 
 
 def _is_group(codes: np.ndarray, label_sets: np.ndarray, seen: float) -> bool:
