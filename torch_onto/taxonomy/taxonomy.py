@@ -49,7 +49,6 @@ class Taxonomy(Semantics, Editing):
     account: Account | None = None
 
     @classmethod
-    @paused_collection()
     def read(
         cls,
         path: StrPath,
@@ -99,8 +98,9 @@ class Taxonomy(Semantics, Editing):
         choices = (header, sheet, language, repeats, unknown_parents)
         reading = Reading(path, names, format, parent, id, name, levels, *choices)
         try:
-            parts = with_names(read_parts(reading), reading.names, descriptions)
-            taxonomy = cls(*parts._replace(multi_parent=multi_parent or parts.multi_parent))
+            with paused_collection():
+                parts = with_names(read_parts(reading), reading.names, descriptions)
+                taxonomy = cls(*parts._replace(multi_parent=multi_parent or parts.multi_parent))
         except ValueError as error:
             place = "" if str(error).startswith(str(path)) else f"{path}: "
             raise ValueError(f"{place}{error}") from None

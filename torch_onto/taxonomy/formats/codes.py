@@ -64,7 +64,8 @@ def _padded_edges(digits: dict[str, str], strict: bool) -> list[tuple[str, str]]
         ends = {code: max(len(own.rstrip("0")), 1 + (len(own) > 5)) for code, own in digits.items()}
         stems = {code: digits[code][: end + -end % step] for code, end in ends.items()}
         readings.append(edges := [(parent, code) for code, parent in _parents(stems).items()])
-        skips = sum(len(stems[code]) - len(stems[parent]) > step for parent, code in edges)
+        above = {code: len(stems[parent]) for parent, code in edges}
+        skips = sum(len(stem) - above.get(code, 1) > step for code, stem in stems.items())
         if "-" in next(iter(digits)) or 10 * skips <= len(edges):
             return edges
     if strict and readings[0] != readings[1]:

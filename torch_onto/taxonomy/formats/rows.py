@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
+from itertools import batched, chain
 
 from ..._messages import option, quoted
 from ...io.grid import Grid
@@ -90,6 +90,9 @@ def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Rol
         if all(map(str.isdecimal, columns[first])):
             ids = [first]
     own = [heading for heading in columns if heading not in ids]
+    coded = [are_codes([*filter(None, columns[heading][:999])]) for heading in own]
+    if len(own) > 2 and coded == [True, False] * (len(own) // 2):
+        return _NO_ROLES._replace(coded_levels=[(a, b, "") for a, b in batched(own, 2)])
     numeric = [h for h in own if all(map(_NUMBER.fullmatch, columns[h]))]
     if len(own) > 2 and own[-1] in numeric and first not in numeric and not ids:
         own.pop()  # Weights or counts.
@@ -126,7 +129,8 @@ def _record_roles(columns: Columns, chosen: list[str]) -> Roles | None:
         known = [cell for cell in filled if cell in ids]
         is_flag = len(set(known)) == 1 and nested_share(columns[name]) > 0.5
         is_likely = link in chosen or (5 * len(known) > 4 * len(filled) and not is_flag)
-        if known and is_likely and not ids.issuperset(columns[name]):
+        has_names = 2 * sum(cell not in ids for cell in columns[name] if cell) > len(ids)
+        if known and is_likely and has_names:
             return _NO_ROLES._replace(ids=[first], parents=[link], names=[name])
     return None
 

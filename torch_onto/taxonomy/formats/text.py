@@ -22,6 +22,7 @@ _AFTER_ID = r"(?:\s[-\u2013\u2014]\s|\s*[\t,;|])"
 _PATH_ID = re.compile(rf"(?:([^\s\d,;|]*\d[^\s,;|]*){_AFTER_ID}|(\S+)\s+:\s)\s*(.+)")
 _PARENT_AND_COLON = re.compile(r"^([^:,;\t\n]+):[ \t]+(?=\S)", re.MULTILINE)
 _CODE_AND_NAME = re.compile(r'([^\s,;|"]+) +(?:- )?(([^\s,;|]+)[^\t]*)')
+_ALIGNED = re.compile(rf"{CODE.pattern}  +\S+  +\S")
 # ICD-10-CM's order file has a row number, a code, a flag, a short name and a long one.
 _ORDER_FILE = re.compile(r"^\d{5} (.{8})[01] .{61}", re.MULTILINE)
 
@@ -69,6 +70,8 @@ def read_lines(reading: Reading) -> Parts:
     if layout in (None, "children") and 2 * len(parents) > len(sample):
         reading.format, reading.header = "children", False
         grid = split_cells(_PARENT_AND_COLON.sub(r"\1,", text), ",", path)
+    elif layout in (None, "codes") and all(map(_ALIGNED.match, sample[1:] or sample)):
+        grid = Grid.of(path, (re.split(" {2,}", line.strip()) for line in text.split("\n")))
     elif layout in (None, "codes") and _are_codes_and_names(sample):
         rows = (line.split(None, 1) for line in text.split("\n"))
         grid = Grid.of(path, ([cell.removeprefix("- ") for cell in row] for row in rows))

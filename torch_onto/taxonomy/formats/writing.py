@@ -7,6 +7,7 @@ from itertools import compress
 import yaml
 
 from ...io.grid import csv_text
+from .codes import CODE
 from .parts import Parts, description
 from .stored import stored_document
 
@@ -42,7 +43,8 @@ def _paths(parts: Parts) -> str:
         while path[-1]["parents"]:
             path.append(by_id[path[-1]["parents"][0]])
         text = " > ".join(step["name"] for step in reversed(path))
-        lines.append(f"{label['id']} - {text}\n" if has_ids else f"{text}\n")
+        mark = "-" if CODE.fullmatch(label["id"]) else ":"
+        lines.append(f"{label['id']} {mark} {text}\n" if has_ids else f"{text}\n")
     return "".join(lines)
 
 
