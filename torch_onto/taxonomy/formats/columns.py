@@ -99,13 +99,14 @@ def _levels(header: Sequence[str]) -> list[str]:
 
 
 def _coded_levels(header: Sequence[str]) -> list[tuple[str, str, str]]:
-    """From headings such as "Family, Family Name, Class, Class Name", in their order."""
+    """From headings such as "Family, Family Name, Class, Class Name", by number or order."""
     groups: dict[str, dict[str | None, str]] = {}
     for match, heading in zip(map(_KIND.fullmatch, map(fold, header)), header, strict=True):
         if match and match["stem"]:
             groups.setdefault(match["stem"], {}).setdefault(match.lastgroup, heading)
     levels = []
-    for own in groups.values():
+    for stem in sorted(groups, key=lambda stem: re.sub(r"\D", "", stem).zfill(3)):
+        own = groups[stem]
         code, name = own.get("id") or own.get("stem"), own.get("name") or own.get("stem")
         if code and (name := name or own.get("text")) and code != name:
             levels.append((code, name, "" if own.get("text") == name else own.get("text", "")))

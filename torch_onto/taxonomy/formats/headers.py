@@ -11,7 +11,7 @@ from .codes import CODE
 from .columns import Roles
 from .parts import Reading
 
-LIST_HEADING = re.compile(r"(path|name|label)s?|categor(y|ies)")
+LIST_HEADING = re.compile(r"(path|name|label|code)s?|categor(y|ies)")
 _PLAIN_HEADINGS = {"source", "target", "from", "to", "src", "dst", "weight", "subject", "object"}
 
 

@@ -90,6 +90,7 @@ def _links(
     owners: dict[str, list[str]] = {}
     for label, name in names.items():
         owners.setdefault((name or label).casefold(), []).append(label)
+    owners = {label.casefold(): [label] for label in names} | owners
 
     def knows(text: str) -> bool:
         return text in names or text.casefold() in owners
