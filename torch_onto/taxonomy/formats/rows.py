@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import batched, chain
+from itertools import chain
 
 from ..._messages import option, quoted
 from ...io.grid import Grid
@@ -92,7 +92,8 @@ def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Rol
     own = [heading for heading in columns if heading not in ids]
     coded = [are_codes([*filter(None, columns[heading][:999])]) for heading in own]
     if len(own) > 2 and coded == [True, False] * (len(own) // 2):
-        return _NO_ROLES._replace(coded_levels=[(a, b, "") for a, b in batched(own, 2)])
+        levels = [(own[i], own[i + 1], "") for i in range(0, len(own), 2)]
+        return _NO_ROLES._replace(coded_levels=levels)
     numeric = [h for h in own if all(map(_NUMBER.fullmatch, columns[h]))]
     if len(own) > 2 and own[-1] in numeric and first not in numeric and not ids:
         own.pop()  # Weights or counts.

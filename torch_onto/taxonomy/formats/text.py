@@ -55,7 +55,9 @@ def read_lines(reading: Reading) -> Parts:
     if is_delimited and layout != "indented" and known_table(grid, reading):
         return grid_parts(grid, reading)
 
+    after_ids = [match[3] for match in map(_PATH_ID.fullmatch, sample) if match]
     mark = path_mark(sample, slashes=bool(layout) or share < 0.5)
+    mark = mark or (path_mark(after_ids, least=0.1) if len(after_ids) == len(sample) else None)
     if mark and layout in (None, "paths"):
         # Paths may hold commas, but tabs or a last cell of numbers make a table.
         is_table = separator == "\t" or all(CODE.fullmatch(row[-1]) for row in grid.rows[1:])
