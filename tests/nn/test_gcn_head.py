@@ -148,6 +148,12 @@ def test_second_derivatives_and_per_sample_gradients(graph):
     assert_close(torch.func.grad(lambda row: head(row)[3])(h[0]), head.label_weights()[3])
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_the_jacobian_through_learned_features(graph):
+    head = GCNLabelHead(6, graph)
+    assert_close(torch.func.jacrev(head)(torch.randn(6)), head.label_weights())
+
+
 def test_to_linear_is_an_independent_copy(graph):
     head, h = GCNLabelHead(6, graph), torch.randn(4, 6)
     nn.init.normal_(head.bias)

@@ -196,6 +196,7 @@ class SingleLabel(nn.Module):
         by_label = weights_for(targets, weight, stops.shape[1:], "weight")
         return samples.flatten(), torch.where(stops.amax(1) > 0, (stops * by_label).sum(1), 1)
 
+    @torch.no_grad()
     def _whole_paths(self, rows: Tensor) -> Tensor | None:
         """Each row's path, if every row is exactly one. That usual case needs half the work."""
         if not (can_read(rows) and len(rows) and rows.equal(rows.square())):

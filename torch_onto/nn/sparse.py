@@ -58,9 +58,12 @@ class SparseMatrix(nn.Module):
         return f"{self.shape[0]}, {self.shape[1]}, entries={len(self.columns)}"
 
 
-def _product(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *rest: Tensor) -> Tensor:
-    if dense.requires_grad:  # embedding_bag's own gradient is slow, and has no gradient itself.
-        return _Product.apply(dense, columns, ptr, weight, *rest)
+def _product(dense: Tensor, *parts: Tensor) -> Tensor:
+    # embedding_bag's own gradient is slow, and has no gradient itself.
+    return (_Product.apply if torch.is_grad_enabled() else _multiply)(dense, *parts)
+
+
+def _multiply(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
     table = dense.contiguous()
     return F.embedding_bag(
         columns, table, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True
@@ -72,7 +75,7 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        return _product(dense.detach(), columns, ptr, weight)
+        return _multiply(dense.detach(), columns, ptr, weight)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
