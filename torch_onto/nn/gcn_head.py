@@ -157,7 +157,8 @@ class GCNLabelHead(Head):
             raise ValueError("in_channels is not known yet. Call the head on an input first.")
         edges, weights = (self.adjacency.edge_index, self.adjacency.weight), self.x
         for depth, conv in enumerate(self.convs):
-            weights = run_conv(conv, self.act(weights) if depth else weights, *edges)
+            # A copy, since the activation may work in place on an output that a hook has kept.
+            weights = run_conv(conv, self.act(weights.clone()) if depth else weights, *edges)
         if weights.size(1) != self.in_channels:
             raise ValueError(
                 f"The last layer must give {self.in_channels} channels, but gives "
@@ -248,5 +249,5 @@ def _activation(act: Activation) -> Callable[[Tensor], Tensor] | None:
     from torch_geometric.nn.resolver import activation_resolver
 
     if act == "leaky_relu":
-        return nn.LeakyReLU(0.2)
+        return nn.LeakyReLU(0.2, inplace=True)
     return activation_resolver(act) if isinstance(act, str) else copy.deepcopy(act)

@@ -58,11 +58,8 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
             "Only a trained head without learned transfers, as the default is, can take a new "
             "taxonomy. Train this one again on the new version."
         )
-    old, difference = head.taxonomy, head.taxonomy.diff(taxonomy)
-    stays = np.array([label in old for label in taxonomy])
-    if not stays.any():
-        raise ValueError("The new taxonomy has none of the head's labels. Keep the same ids.")
-    sources = old.indices([label for label in taxonomy if label in old])
+    difference = head.taxonomy.diff(taxonomy)
+    stays, sources = kept_labels(head.taxonomy, taxonomy)
     parts, old_columns = _parts(head)
     columns = np.zeros(len(taxonomy), dtype=int)
     columns[stays] = old_columns[sources]
@@ -86,7 +83,7 @@ def update_head(head: OntologyHead, taxonomy: Taxonomy, x: Features | None = Non
         head=JoinedHeads(parts, columns.tolist()),
         transfer=transfer is not None and "fixed",
         pooling=head.pooling.strength,
-        likelihood=_likelihood(head, taxonomy),
+        likelihood=likelihood_for(head, taxonomy),
     ).to(like)
     for name, values in updated.pooling.named_buffers():
         values[stays] = head.pooling.get_buffer(name)[sources]
@@ -137,6 +134,14 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
     optimizer.zero_grad()
 
 
+def kept_labels(old: Taxonomy, new: Taxonomy) -> tuple[np.ndarray, np.ndarray]:
+    """A mask of the labels of ``new`` that ``old`` has too, and their columns in ``old``."""
+    stays = np.array([label in old for label in new])
+    if not stays.any():
+        raise ValueError("The new taxonomy has none of the head's labels. Keep the same ids.")
+    return stays, old.indices([label for label in new if label in old])
+
+
 def _parts(head: OntologyHead) -> tuple[list[nn.Module], np.ndarray]:
     """Copies of the modules, and each label's column among their joined outputs."""
     scorer = copy.deepcopy(head.scorer)
@@ -174,7 +179,8 @@ def _guessed(weight: Tensor, known: Tensor, new: Tensor) -> Tensor:
     return guess + new @ torch.linalg.solve(known.T @ known + ridge, known.T @ weight)
 
 
-def _likelihood(head: OntologyHead, taxonomy: Taxonomy) -> MultiLabel | SingleLabel:
+def likelihood_for(head: OntologyHead, taxonomy: Taxonomy) -> MultiLabel | SingleLabel:
+    """The head's likelihood, for a new version of its taxonomy."""
     old, likelihood = head.taxonomy, head.likelihood
     if isinstance(likelihood, MultiLabel):
         weights, count = likelihood.level_weights, len(taxonomy.levels)

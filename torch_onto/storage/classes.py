@@ -37,6 +37,8 @@ LEARNED = {
         "feature_names_in_",
         "form_",
         "ignored_features_",
+        "encoder_",
+        "added_",
     ],
 }
 """Attributes that are set after construction."""
