@@ -48,7 +48,8 @@ def compare(
     Returns:
         The table and its verdict.
     """
-    settings, taxonomy = Settings(**{"members": 1} | options), read_taxonomy(taxonomy)
+    options.setdefault("members", 1)
+    settings, taxonomy = Settings(**options), read_taxonomy(taxonomy)
     if out is not None:
         check_writable(Path(out, FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in FILES])

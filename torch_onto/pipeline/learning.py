@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from .._devices import Device
-from ..nn import Classifier, LightCnn
+from ..nn import Classifier, LightCnn, OntologyHead
 from ..taxonomy import Taxonomy
 from ..train import Recipe, embed, fit
 from ..train.batches import subset
@@ -22,7 +22,7 @@ from .samples import Samples
 from .settings import Settings
 
 _AUDIO_STEPS = 2500
-_CHEAP_STEPS = 200
+_CHEAP_STEPS = 100
 
 
 class Learned(NamedTuple):
@@ -102,12 +102,23 @@ class Learner:
             checkpoint=checkpoints / "first.safetensors",
             **running,
         )
-        final: Any = copy.deepcopy(first)
-        final.head.set_counts(y)
-        further = _going_on(recipe, len(rows))
+        final, further = self._for_all_samples(first, recipe, len(rows))
         path = checkpoints / "final.safetensors"
         fit(final, subset(inputs, y), recipe=further, checkpoint=path, **running)
         return Learned(first, samples, final)
+
+    def _for_all_samples(self, first: Any, recipe: Recipe, windows: int) -> tuple[Any, Recipe]:
+        """A new model if training is cheap. Otherwise the first goes on, briefly and gently."""
+        y = self.samples.targets[self.samples.owners]
+        if recipe.epochs * windows <= _CHEAP_STEPS * recipe.batch_size:
+            torch.manual_seed(recipe.seed)
+            pooling = first.head.pooling.strength
+            head = OntologyHead(-1, self.taxonomy, y=y, pooling=pooling, **self.options)
+            return Classifier(self.backbone(), head), recipe
+        final = copy.deepcopy(first)
+        final.head.set_counts(y)
+        epochs, backbone_lr = math.ceil(recipe.epochs / 4), recipe.backbone_lr or recipe.lr
+        return final, replace(recipe, epochs=epochs, lr=recipe.lr / 3, backbone_lr=backbone_lr / 3)
 
     def _over_features(self, rows: Any, checkpoints: Path, progress: bool) -> Learned:
         samples, settings = replace(self.samples, inputs=self.features()), self.settings
@@ -131,11 +142,3 @@ class Learner:
         encoders = [] if samples.encoder is None else [samples.encoder]
         backbone = nn.Sequential(*encoders, final.backbone)
         return Learned(first, samples, Classifier(backbone, final.head).eval())
-
-
-def _going_on(recipe: Recipe, windows: int) -> Recipe:
-    """How a trained backbone goes on with all samples: briefly and gently, unless it is cheap."""
-    if recipe.epochs * windows <= _CHEAP_STEPS * recipe.batch_size:
-        return recipe
-    epochs, backbone_lr = math.ceil(recipe.epochs / 4), recipe.backbone_lr or recipe.lr
-    return replace(recipe, epochs=epochs, lr=recipe.lr / 3, backbone_lr=backbone_lr / 3)

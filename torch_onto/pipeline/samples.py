@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -93,7 +93,8 @@ class Samples:
 class Kind(Protocol):
     """How one kind of sample becomes a model's input."""
 
-    holds: ClassVar[Literal["numbers", "texts", "recordings"]]
+    holds: ClassVar[str]
+    """``"numbers"``, ``"texts"`` or ``"recordings"``."""
 
     def encode(self, samples: Samples) -> Samples:
         """The samples with their windows filled in."""

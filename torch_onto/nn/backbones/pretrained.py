@@ -1,6 +1,8 @@
 """A Hugging Face encoder as a backbone."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import torch
@@ -86,7 +88,8 @@ class PretrainedEncoder(nn.Module):
             if hasattr(config, key):
                 setattr(config, key, off)
         options = {"config": config, "use_safetensors": True, "trust_remote_code": False}
-        model = library.AutoModel.from_pretrained(name, **options)
+        with without_loading_bars():
+            model = library.AutoModel.from_pretrained(name, **options)
         return cls(_described(model), share, model)
 
     @classmethod
@@ -150,10 +153,23 @@ def transformers() -> Any:
     return require("transformers", "A pretrained encoder", package='"torch-onto[encoders]"')
 
 
+@contextmanager
+def without_loading_bars() -> Iterator[None]:
+    """Hide Transformers' bar for reading weights. Those for downloads stay."""
+    set_hook = transformers().logging.set_tqdm_hook
+    before = set_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_hook(before)
+
+
 def load_sentence_transformer(name: str) -> Any:
     """A hub's model or a folder, on the CPU and in float32."""
     options = {"use_safetensors": True, "dtype": torch.float32}
-    source = _sentence_transformers().SentenceTransformer(name, device="cpu", model_kwargs=options)
+    with without_loading_bars():
+        library = _sentence_transformers()
+        source = library.SentenceTransformer(name, device="cpu", model_kwargs=options)
     if getattr(source.tokenizer, "pad_token", "") is None:  # As with GPT-2.
         source.tokenizer.pad_token = source.tokenizer.eos_token
     return source

@@ -127,7 +127,7 @@ def token_windows(
 
     Every window has the prompt and the tokenizer's special tokens.
     """
-    parsed = _parsed(tokenizer)
+    parsed = parsed_tokenizer(tokenizer)
     prompt_tokens = len(parsed.encode(prompt, add_special_tokens=False))
     found = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -146,7 +146,7 @@ def _windows(whole: Any, tokens: int, prompt_tokens: int) -> list[Tensor]:
 
 
 @lru_cache(maxsize=2)
-def _parsed(tokenizer: str) -> Any:
+def parsed_tokenizer(tokenizer: str) -> Any:
     library = require("tokenizers", "A text encoder", package='"torch-onto[encoders]"')
     parsed = library.Tokenizer.from_str(tokenizer)
     parsed.no_padding()
