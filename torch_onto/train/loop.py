@@ -108,14 +108,12 @@ def fit(
 
 def _count_labels(head: Any, batcher: Batcher) -> None:
     if isinstance(head, OntologyHead) and head.pooling.strength and not head.pooling.counts.all():
-        width = len(head.taxonomy)
-        # Class indices have one integer for each sample, where a matrix has a row.
-        parts = [
-            y if y.ndim == 1 else to_csr(y.reshape(-1, width) > 0.5) for y in batcher.targets()
-        ]
-        head.set_counts(
-            sp.vstack(parts) if parts[0].ndim == 2 else np.concatenate(parts), keep=True
-        )
+        parts = list(batcher.targets())
+        if parts[0].ndim == 1:  # Class indices.
+            head.set_counts(np.concatenate(parts), keep=True)
+        else:
+            present = [to_csr(y.reshape(-1, len(head.taxonomy)) > 0.5) for y in parts]
+            head.set_counts(sp.vstack(present), keep=True)
 
 
 def _check_negatives(batcher: Batcher) -> None:

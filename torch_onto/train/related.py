@@ -122,9 +122,8 @@ def _near_copies(points: np.ndarray) -> np.ndarray:
             is_near = squares <= (nearest[:, :-1] * is_gap).max(axis=1, initial=0)[:, None]
             links.append(rows[np.argwhere(is_near & is_near.T)])
     ends = np.concatenate(links).T
-    return connected_components(
-        sp.coo_array((np.ones(ends.shape[1]), ends), (len(points),) * 2), False
-    )[1]
+    graph = sp.coo_array((np.ones(ends.shape[1]), ends), (len(points), len(points)))
+    return connected_components(graph, directed=False)[1]
 
 
 def _leaves(points: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:

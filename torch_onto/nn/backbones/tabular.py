@@ -136,18 +136,6 @@ def _moments(values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return center.nan_to_num(), torch.where(scale > 1e-14 * center.abs(), scale, 0), is_flag
 
 
-class ByteDropout(nn.Dropout):
-    """Dropout whose rate is a multiple of 1/256. On a CPU its mask is several times cheaper."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu) or torch.compiler.is_compiling():
-            return super().forward(x)
-        words = torch.empty(x.numel() // 8 + 1, dtype=torch.long).random_(-(2**63), None)
-        dropped = round(self.p * 256)
-        kept = words.view(torch.uint8)[: x.numel()].view(x.shape).ge_(dropped)
-        return x * kept.to(x.dtype).mul_(256 / (256 - dropped))
-
-
 @dataclass(frozen=True)
 class MlpShape:
     """A multilayer perceptron, and the strength of its regularization."""

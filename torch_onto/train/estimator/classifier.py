@@ -100,7 +100,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         rows = np.flatnonzero(is_labelled if weights is None else is_labelled * weights)
         with own_randomness():
             self.model_: Any = self._train(features, targets, rows, taxonomy, groups, weights)
-        self.form_, self.one_label_ = form, form.kind != "matrix"
+        self.form_ = form
         return self
 
     @property
