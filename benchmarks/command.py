@@ -34,7 +34,7 @@ pandas.Series(answers, table.index.rename("input"), name="labels").to_csv(sys.st
 EVALUATE = f"""{READ}
 from sklearn.metrics import average_precision_score
 model = torch_onto.load(sys.argv[2])
-y, scores = model.taxonomy.encode(labels).numpy(), model.predict_proba(table)
+y, scores = model.taxonomy.encode(labels).numpy(), model.predict_label_proba(table)
 some = y.any(0) & ~y.all(0)
 print("%.3f" % average_precision_score(y[:, some], scores[:, some], average="macro"))
 average_precision_score(y[:, ~y.all(0)], scores[:, ~y.all(0)], average="micro")

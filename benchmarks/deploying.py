@@ -70,7 +70,7 @@ def exporting(folder):
         model = OntologyClassifier(tax, epochs=1, shape="clean", pooling=1).fit(x, labels)
         save(model, stored)
 
-        def agree(*_, x=x, expected=model.predict_proba(x)):  # noqa: B008
+        def agree(*_, x=x, expected=model.predict_label_proba(x)):  # noqa: B008
             for path in (own, other):
                 np.testing.assert_allclose(answers(path, x), expected, atol=1e-3)
 
@@ -95,7 +95,7 @@ def updating():
     for size in (100, 5000, 50_000):
         old, new, h = tree(size), tree(size + size // 100), torch.randn(2, 512)
         head, linear = OntologyHead(512, old), nn.Linear(512, size)
-        linear.weight, linear.bias = head.heads[0].own.weight, head.heads[0].bias
+        linear.weight, linear.bias = head.scorer.own.weight, head.heads[0].bias
 
         def agree(update, larger, h=h, size=size):
             torch.testing.assert_close(update.head(h)[:, :size], larger(h)[:, :size])

@@ -23,11 +23,11 @@ def text_tokenizer(folder):
     return tokenizer
 
 
-def text_model(folder, pooling="mean", dense=False, prompt="", include_prompt=True, **options):
-    """A sentence encoder of at most 16 tokens."""
-    # In a random network, dropout would drown the little that tells texts apart.
-    steady = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-    config = transformers.BertConfig(vocab_size=10, initializer_range=0.5, **steady, **SMALL)
+def text_model(
+    folder, pooling="mean", dense=False, prompt="", include_prompt=True, spread=0.5, **options
+):
+    """A sentence encoder of at most 16 tokens. Weights of a small ``spread`` keep words apart."""
+    config = transformers.BertConfig(vocab_size=10, initializer_range=spread, **SMALL)
     transformers.BertModel(config).save_pretrained(Path(folder, "plain"))
     text_tokenizer(Path(folder, "plain"))
     parts = [

@@ -68,7 +68,7 @@ def saved_as_encoder(parts):
 
 @pytest.mark.parametrize("fine_tune", [[], ["--fine-tune"]])
 def test_text(run, project, blobs, fine_tune, device):
-    text_model("encoder", "max", dense=True, prompt="it it ")
+    text_model("encoder", "max", dense=True, prompt="it it ", spread=0.02)
     reference, labels = SentenceTransformer("encoder", device="cpu").eval(), blobs[1]
     texts = [f"It {WORDS[label]}" for label in labels]
     pd.DataFrame({"review": texts, "label": labels}).to_csv("texts.csv", index=False)

@@ -49,7 +49,7 @@ def test_both_forms_run_without_this_package(blobs, tmp_path):
     x, labels, tax = blobs
     model = OntologyClassifier(tax, members=2, epochs=2, shape="clean", pooling=1).fit(x, labels)
     x = np.where(x > 1, np.nan, x).astype(np.float32)
-    np.savez(tmp_path / "case.npz", x=x, expected=model.predict_proba(x))
+    np.savez(tmp_path / "case.npz", x=x, expected=model.predict_label_proba(x))
     export(model, tmp_path / "m.onnx")
     export(model, tmp_path / "m.pt2")
     program = """
