@@ -22,7 +22,7 @@ from timing import Python, duration, print_header, print_row, race, race_header,
 from torch_onto import DynamicWeightingEmbedding
 from torch_onto.datasets import LabelledPairs
 from torch_onto.hypernymy import PairClassifier, VectorFeatures, folds, leave_one_out
-from torch_onto.text import Corpus, Triples, extract_triples, wordnet_pairs
+from torch_onto.text import Corpus, Triples, extract_triples, without_pairs, wordnet_pairs
 from torch_onto.text.terms import split_sentences
 
 THREADS = torch.get_num_threads()
@@ -32,10 +32,11 @@ def timed(job, *args, **options):
     return run_once(partial(job, *args, **options))
 
 
-def trained(triples, **options):
+def trained(triples, epochs=3, **options):
+    """On the triples as they are, which is the job that the peers do."""
     torch.manual_seed(0)
     embedding = DynamicWeightingEmbedding(len(triples.vocabulary), 100)
-    embedding.fit(triples, progress=False, **options)
+    embedding.fit(triples, paper=True, epochs=epochs, progress=False, **options)
     return embedding
 
 
@@ -121,7 +122,9 @@ def against_full_softmax(train, test, entailment):
     )
     runs = {"full softmax": timed(trained, train, negatives=None), "default": timed(trained, train)}
     for name, (embedding, seconds, peak) in runs.items():
-        downstream = leave_one_out(PairClassifier(embedding), entailment, "hypernym").figures()
+        downstream = leave_one_out(
+            PairClassifier(VectorFeatures(embedding)), entailment, "hypernym"
+        ).figures()
         cells = (f"{accuracy(embedding, test):.3f}", f"{downstream['accuracy']:.3f}")
         print_row(
             name, duration(seconds), *cells, ratio(runs["full softmax"].seconds / seconds), peak
@@ -158,7 +161,7 @@ def extraction(data, folder):
         (folder / "text").write_text(text)
         sentences = split_sentences(text)
         parts = [delayed(run_pipeline)(sentences[start::THREADS]) for start in range(THREADS)]
-        ours = partial(extract_triples, folder / "text", pairs, progress=False)
+        ours = partial(extract_triples, folder / "text", pairs, cooccurrence=False, progress=False)
         race(f"{len(text.split()):,} words", ours, partial(Parallel(THREADS), parts), once=True)
 
 
@@ -200,11 +203,12 @@ def leave_out(features, sets):
 
 
 def main(path, data=Path("../shared/data")):
-    triples = Triples.load(path)
-    order = np.random.default_rng(0).permutation(len(triples))
-    train, test = triples[order[20_000:]], triples[order[:20_000]]
     bless = LabelledPairs.bless(data / "hypernymy/BLESS.txt")
     entailment = LabelledPairs.entailment(data / "hypernymy/entailment.tsv")
+    triples = Triples.load(path)
+    triples = triples.only(without_pairs(triples.pairs, bless.pairs + entailment.pairs))
+    order = np.random.default_rng(0).permutation(len(triples))
+    train, test = triples[order[20_000:]], triples[order[:20_000]]
     features = VectorFeatures(trained(triples))
     leave_one_out(
         PairClassifier(features),

@@ -1,8 +1,8 @@
-"""Is-a between terms: Tables 2 to 6 of Luu, Tay, Hui and Ng (2016), and placing new terms.
+"""Is-a between terms: Tables 2 to 6 of Luu, Tay, Hui and Ng (2016).
 
 Published: accuracy 0.936 on BLESS and 0.917 on ENTAILMENT, from 15.5 million triples. With the text
-at hand the paper's method falls short of that and the recommended one passes it. The figures are in
-docs/term-results.md.
+at hand the paper's method ("paper") falls short of that, and the same network with its default
+training ("network") passes it. The figures are in docs/term-results.md.
 
     python examples/hypernymy.py                    # a small synthetic case
     python examples/hypernymy.py --root DIR         # DIR has wikipedia/, nltk_data/ and hypernymy/
@@ -13,6 +13,7 @@ import argparse
 import json
 import sys
 import time
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from itertools import permutations
@@ -24,20 +25,27 @@ from torch_onto import DynamicWeightingEmbedding, Taxonomy
 from torch_onto.datasets import LabelledPairs, write_toy_text
 from torch_onto.hypernymy import (
     DistanceMarginFeatures,
-    Evidence,
+    NetworkFeatures,
     PairClassifier,
     RecommendedFeatures,
     VectorFeatures,
     across,
     leave_one_out,
-    placement_ranks,
     skip_gram,
 )
-from torch_onto.text import Triples, as_term, extract_triples, taxonomy_pairs, wordnet_pairs
-from torch_onto.text.encoders import DEFAULT_ENCODER, load_encoder
+from torch_onto.text import (
+    Triples,
+    as_term,
+    extract_triples,
+    taxonomy_pairs,
+    without_pairs,
+    wordnet_pairs,
+)
+from torch_onto.text.encoders import DEFAULT_ENCODER
 from torch_onto.train import Results, results_folder
 
-METHODS = ["yu", "skip-gram-short", "skip-gram", "paper-short", "paper", "recommended"]
+METHODS = ["yu", "skip-gram-short", "skip-gram", "paper-short", "paper", "network", "recommended"]
+CONTROLS = ["pairs-alone", "no-context", "equal-weights"]
 DOMAINS = {"animal": "animals.tsv", "plant": "WN_plants.taxo", "vehicle": "WN_vehicles.taxo"}
 HELD_OUT = {"bless": "concept", "entailment": "hypernym", "toy": "concept"}  # Domains: a term.
 TABLES = {
@@ -96,31 +104,39 @@ class Experiment:
             self.sets = {"toy": LabelledPairs(both.pairs[::3], both.y[::3])}
             known_pairs = partial(taxonomy_pairs, taxonomy)
         self.held_out = [pair for data in self.sets.values() for pair in data.pairs]
-        self.pairs = known_pairs(held_out=self.held_out)
+        known = known_pairs()
+        self.pairs = without_pairs(known, self.held_out)
         if args.unseen:
             hyponyms = {as_term(hyponym) for _, hyponym in self.held_out}
             self.pairs = [pair for pair in self.pairs if pair[1] not in hyponyms]
         if args.triples:
-            self.triples = Triples.load(args.triples).only(self.pairs)
+            triples = Triples.load(args.triples)
         else:  # The synthetic sentences use their terms only as nouns.
-            options = {} if args.root else {"tagger": None}
-            self.triples = extract_triples(self.texts, self.pairs, **options)
-            self.triples.save(out / "triples.safetensors")
+            options = {"tagger": None} if args.no_noun_check or not args.root else {}
+            triples = extract_triples(self.texts, known, **options)
+            triples.save(out / "triples.safetensors")
+        self.triples = triples.only(self.pairs)
         print(f"{len(self.pairs):,} pairs, {len(self.triples):,} triples")
         self.embedding, self.features = cache(self.embedding), cache(self.features)
         self.skip_gram = cache(partial(skip_gram, self.texts, seed=args.seed))
-        self.encoder = cache(partial(load_encoder, args.encoder))
 
-    def trained(self, triples, size=100):
+    def embedding(self, method, size=100):
+        triples, options = self.triples, {}
+        if method == "paper":
+            options = {
+                "paper": True,
+                "epochs": 3,
+                "negatives": None if self.args.full_softmax else 16,
+            }
+        elif method == "pairs-alone":
+            triples = Triples.from_pairs(self.pairs)
+        elif method == "no-context":
+            triples = replace(triples[:0], known=triples.known)
         torch.manual_seed(self.args.seed)
-        embedding = DynamicWeightingEmbedding(len(triples.vocabulary), size)
-        embedding.fit(triples, **{"negatives": None} if self.args.full_softmax else {})
-        return embedding
-
-    def embedding(self, size):
-        start = time.perf_counter()
-        embedding = self.trained(self.triples, size)
-        self.metrics[f"paper-{size}/training_seconds"] = time.perf_counter() - start
+        start, dynamic = time.perf_counter(), method != "equal-weights"
+        embedding = DynamicWeightingEmbedding(len(triples.vocabulary), size, dynamic=dynamic)
+        embedding.fit(triples, **options)
+        self.metrics[f"{method}-{size}/training_seconds"] = time.perf_counter() - start
         return embedding
 
     def features(self, method):
@@ -128,9 +144,11 @@ class Experiment:
         if method == "yu":
             return DistanceMarginFeatures(self.pairs)
         if method == "recommended":
-            options = {"encoder": self.encoder(), "held_out": self.held_out}
-            return RecommendedFeatures(self.embedding(100), self.pairs, **options)
-        vectors = self.embedding(100) if method.startswith("paper") else self.skip_gram()
+            network = self.embedding("network")
+            return RecommendedFeatures(network, self.pairs, encoder=self.args.encoder)
+        if method in ("network", *CONTROLS):
+            return NetworkFeatures(self.embedding(method))
+        vectors = self.embedding("paper") if method.startswith("paper") else self.skip_gram()
         return VectorFeatures(vectors, offset=not method.endswith("short"))
 
     def evaluate(self, features, name):
@@ -164,44 +182,27 @@ def sweep_sizes(experiment):
     for column, name in enumerate(TABLES["3"]):
         rows = {}
         for size, published in PUBLISHED_BY_SIZE.items():
-            run = experiment.evaluate(VectorFeatures(experiment.embedding(size)), name)
+            run = experiment.evaluate(VectorFeatures(experiment.embedding("paper", size)), name)
             seconds = experiment.metrics[f"paper-{size}/training_seconds"]
             extra = {"published": published[column] / 100, "seconds": seconds}
             rows[f"paper-{size}"] = run.figures() | extra
         experiment.report("Table 6", name, rows, COLUMNS | {"seconds": "training, s"})
 
 
-def place_leaves(experiment):
-    folder = experiment.args.root / "hypernymy"
-    taxonomies = {name: Taxonomy.read(folder / f"{name}.taxo") for name in ("food", "science")}
-    leaves = [tax.names[leaf] for tax in taxonomies.values() for leaf in tax.leaves]
-    embedding = experiment.trained(experiment.triples.without_terms(leaves))
-    evidence = Evidence(
-        experiment.texts, [name for tax in taxonomies.values() for name in tax.names]
-    )
-    options = {"encoder": experiment.encoder(), "embedding": embedding}
-    for name, taxonomy in taxonomies.items():
-        results = Results()
-        for seed in range(5):
-            for method, mrr in placement_ranks(taxonomy, evidence, seed=seed, **options).items():
-                results.add(method, {"mrr": mrr})
-        rows = {method: results.summary(method) for method in results.runs}
-        experiment.report("Hidden leaves, 5 draws", name, rows, {"mrr": "mean reciprocal rank"})
-
-
 def main(argv=None):
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    add, parts = parser.add_argument, [*TABLES, "6", "placement"]
+    add, parts = parser.add_argument, [*TABLES, "6"]
     add("--root", metavar="DIR", type=Path, help="without it, a small synthetic case runs")
     add("--out", metavar="DIR", type=Path, help="by default a new folder under runs/")
     add("--triples", metavar="FILE", type=Path, help="those of an earlier run, to skip extraction")
     add("--tables", nargs="+", choices=parts, default=parts)
-    add("--methods", nargs="+", choices=METHODS, default=METHODS)
+    add("--methods", nargs="+", choices=METHODS + CONTROLS, default=METHODS)
     add("--encoder", default=DEFAULT_ENCODER, help="a sentence encoder's hub name or folder")
     add("--full-softmax", action="store_true", help="train as the paper does, which takes hours")
     add("--unseen", action="store_true", help="also drop every pair about an evaluation hyponym")
+    add("--no-noun-check", action="store_true", help="extract triples five times as fast")
     add("--seed", type=int, default=0)
     args = parser.parse_args(argv)
     if args.methods is METHODS and not find_spec("gensim"):
@@ -214,8 +215,6 @@ def main(argv=None):
     for table in args.tables if args.root else ["toy"]:
         if table == "6":
             sweep_sizes(experiment)
-        elif table == "placement":
-            place_leaves(experiment)
         elif table == "toy":
             compare_methods(experiment, "A synthetic case", "toy")
         for name in TABLES.get(table, ()):

@@ -42,7 +42,7 @@ def main(argv=None):
     add("--taxonomy", metavar="FILE", help="in any format that Taxonomy.read opens")
     add("--terms", metavar="FILE", help="one new term on each line")
     add("--text", metavar="PATH", nargs="+", help="files or folders of English text")
-    add("--accept", metavar="P", type=float, default=0.5, help="the least probability that counts")
+    add("--accept", metavar="P", type=float, default=0.9, help="the least probability that counts")
     add("--encoder", default=DEFAULT_ENCODER, help="a sentence encoder's hub name or folder")
     add("--out", metavar="DIR", type=Path, help="by default a new folder under runs/")
     args = parser.parse_args(argv)
@@ -63,7 +63,7 @@ def main(argv=None):
     rows = [["kind", "child", "parent", "score", "sentence"]]
     for kind, suggestions in found.items():
         print(f"\n{kind.capitalize()} edges: {len(suggestions)}")
-        for rank, (parent, child, score, sentences) in enumerate(suggestions):
+        for rank, (parent, child, score, sentences, _) in enumerate(suggestions):
             name, sentence = (
                 child if kind == "new" else taxonomy.name(child),
                 "".join(sentences[:1]),

@@ -12,7 +12,13 @@ from torch_onto.hypernymy import (
     review_edges,
     suggest_parents,
 )
+from torch_onto.hypernymy.cues import Cues
 from torch_onto.text import Triples
+
+
+class Constant:
+    def encode(self, texts):
+        return np.ones((len(texts), 2))
 
 
 def evidence_of(toy):
@@ -25,7 +31,7 @@ def test_text_alone_places_new_terms(toy, encoder):
     ranked = suggest_parents(tax, terms, evidence_of(toy), top=None, encoder=encoder)
     best = [suggestions[0] for suggestions in ranked.values()]
     assert set(accept(tax, best).edges) == set(toy[0].edges)
-    assert sum(suggestion.score for suggestion in ranked["eagle"]) == pytest.approx(1)
+    assert sum(each.score for each in ranked["eagle"]) + best[0].nothing_fits == pytest.approx(1)
     assert len(best[0].sentences) == 3
     assert all("eagle" in sentence and "bird" in sentence for sentence in best[0].sentences)
 
@@ -42,6 +48,28 @@ def test_without_text_the_last_words_count(encoder):
     tax = Taxonomy.from_dict({"food": {"Sauces": ["hot sauce", "soy sauce"], "cake": ["tea cake"]}})
     ranked = suggest_parents(tax, ["fish sauce", "sauce cake"], encoder=encoder)
     assert [suggestions[0].parent for suggestions in ranked.values()] == ["Sauces", "cake"]
+
+
+def test_a_definition_names_the_parent(toy):
+    tax, encoder = toy[0], Constant()
+    definitions = {"quetzal": "Quetzals are birds that nest in a tree", "ketch": float("nan")}
+    definitions["sapele"] = "a tree in which birds nest"
+    ranked = suggest_parents(tax, definitions, definitions=definitions, encoder=encoder)
+    assert [ranked[term][0].parent for term in ("quetzal", "sapele")] == ["bird", "tree"]
+    with pytest.raises(ValueError, match='they are of "quetzl"'):
+        suggest_parents(tax, ["quetzal"], definitions={"quetzl": "a bird"}, encoder=encoder)
+
+
+def test_a_leaf_is_scored_as_if_the_taxonomy_had_never_had_it(toy, encoder):
+    tax, rest = toy[0], toy[0].remove("eagle")
+    evidence = evidence_of(toy)
+    whole = Cues(tax, [], [""] * len(tax), encoder, evidence, None)
+    without = Cues(rest, ["eagle"], [""] * len(tax), encoder, evidence, None)
+    others, yes = np.arange(len(tax)) != tax.index("eagle"), np.ones(1, dtype=bool)
+    hidden = whole(tax.indices(["eagle"]), others[None], yes)[..., others]
+    new = without(np.array([len(rest)]), np.ones((1, len(rest)), dtype=bool), yes)
+    # Only the centre of the labels' vectors differs.
+    np.testing.assert_allclose(hidden, new, atol=0.1)
 
 
 def test_the_networks_probabilities_count(toy, encoder):
@@ -67,10 +95,6 @@ def test_a_misplaced_label_is_found(toy, encoder):
 @settings(max_examples=20)
 @given(taxonomies())
 def test_no_suggestion_closes_a_cycle(tax):
-    class Constant:
-        def encode(self, texts):
-            return np.ones((len(texts), 2))
-
     for parent, child, *_ in review_edges(tax, encoder=Constant(), likely=1e-9).missing:
         assert parent not in [child, *tax.descendants(child), *tax.ancestors(child)]
 

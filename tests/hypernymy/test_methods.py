@@ -11,11 +11,11 @@ from torch_onto.hypernymy import (
     DistanceMarginFeatures,
     PairClassifier,
     RecommendedFeatures,
+    VectorFeatures,
     folds,
     leave_one_out,
     skip_gram,
 )
-from torch_onto.hypernymy.towers import TwoTowers
 from torch_onto.text import Corpus, as_term, extract_triples, taxonomy_pairs
 
 
@@ -27,7 +27,7 @@ def trained(toy):
     pairs = taxonomy_pairs(toy[0], held_out=data.pairs)
     triples = extract_triples(toy[1], pairs, tagger=None, progress=False)
     embedding = DynamicWeightingEmbedding(len(triples.vocabulary), 16)
-    embedding.fit(triples, epochs=2, progress=False)
+    embedding.fit(triples, progress=False)
     return data, pairs, embedding
 
 
@@ -49,22 +49,46 @@ def test_the_recommended_classifier_infers_held_out_pairs(trained, encoder):
     assert features([("Birds", "Eagles")])[0, 0] != features([("eagle", "bird")])[0, 0]
 
 
-def test_the_towers_learn_a_held_out_pair_neither_as_yes_nor_as_no(
-    trained, toy, encoder, monkeypatch
-):
+def test_the_network_alone_infers_held_out_pairs(trained, device):
     data, _, embedding = trained
-    seen = {}
-    monkeypatch.setattr(
-        TwoTowers, "fit", lambda _, x, targets, **__: seen.update(y=targets.toarray())
+    network, papers = (
+        leave_one_out(PairClassifier(features), data, "concept").figures()["average_precision"]
+        for features in (embedding.to(device), VectorFeatures(embedding))
     )
-    features = RecommendedFeatures(
-        embedding, taxonomy_pairs(toy[0]), encoder=encoder, held_out=data.pairs
+    assert network > max(papers, 0.85)
+
+
+def test_held_out_pairs_leave_no_trace_in_the_recommended_features(trained, toy, encoder):
+    data, pairs, embedding = trained
+    options = {"encoder": encoder, "progress": False}
+    told = RecommendedFeatures(embedding, taxonomy_pairs(toy[0]), held_out=data.pairs, **options)
+    np.testing.assert_equal(
+        told(data.pairs), RecommendedFeatures(embedding, pairs, **options)(data.pairs)
     )
-    ends = np.array(
-        [[features.ids[t] for t in pair] for pair in data.pairs if features.ids.keys() >= set(pair)]
+
+
+@pytest.mark.parametrize("kind", ["network", "vectors", "margin", "recommended"])
+def test_a_saved_classifier_answers_the_same(trained, encoder, kind, tmp_path):
+    data, pairs, embedding = trained
+    features = {
+        "network": embedding,
+        "vectors": VectorFeatures(embedding, offset=False),
+        "margin": DistanceMarginFeatures(pairs, 4, epochs=1),
+        "recommended": RecommendedFeatures(embedding, pairs, encoder=encoder, progress=False),
+    }[kind]
+    fitted = PairClassifier(features, C=2).fit(data.pairs, np.where(data.y, "yes", "no"))
+    fitted.save(path := tmp_path / "pairs.safetensors")
+    loaded, asked = PairClassifier.load(path, encoder=encoder), [*data.pairs, ("bird", "quetzal")]
+    np.testing.assert_allclose(
+        loaded.decision_function(asked), fitted.decision_function(asked), atol=1e-5
     )
-    assert len(ends) > 50
-    assert set(seen["y"][ends[:, 0], ends[:, 1]]) == set(seen["y"][ends[:, 1], ends[:, 0]]) == {-1}
+    assert (loaded.C, set(loaded.predict(asked))) == (2, {"yes", "no"})
+    if kind == "recommended":
+        with pytest.raises(ValueError, match="Pass the same one as encoder="):
+            PairClassifier.load(path)
+    embedding.save(path)
+    with pytest.raises(ValueError, match="not a pair classifier file"):
+        PairClassifier.load(path)
 
 
 def test_no_evaluation_pair_reaches_the_examples_training(shared, tmp_path, tagger):
@@ -76,7 +100,9 @@ def test_no_evaluation_pair_reaches_the_examples_training(shared, tmp_path, tagg
     stated = LabelledPairs.entailment(shared / "data/hypernymy/entailment.tsv").pairs[::5]
     sentences = [f"The {y} is a {x}." for x, y in [*stated, ("hound", "beagle")]]
     (tmp_path / "wikipedia/text").write_text("\n".join(sentences))
-    args = Namespace(root=tmp_path, triples=None, unseen=False, seed=0, encoder=None)
+    args = Namespace(
+        root=tmp_path, triples=None, unseen=False, no_noun_check=False, seed=0, encoder=None
+    )
     experiment = example["Experiment"](args, tmp_path)
 
     evaluated = {
@@ -85,6 +111,8 @@ def test_no_evaluation_pair_reaches_the_examples_training(shared, tmp_path, tagg
     assert len(evaluated) > 25_000
     assert len(experiment.pairs) > 1_000_000
     assert evaluated.isdisjoint(map(frozenset, experiment.pairs))
+    words = np.array(experiment.triples.vocabulary, dtype=object)
+    assert evaluated.isdisjoint(map(frozenset, words[experiment.triples.known].tolist()))
     assert experiment.triples.pairs == [("hound", "beagle")]
 
 

@@ -3,6 +3,7 @@ import gzip
 import html
 import json
 import lzma
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from torch_onto.io import prose
 from torch_onto.text import Corpus, Triples, extract_triples
+from torch_onto.text.cooccurrence import _ppmi
 from torch_onto.text.tagging import NounTagger
 from torch_onto.text.terms import TOKEN, tokenize
 
@@ -169,6 +171,36 @@ def test_triples_survive_storing_and_selecting(tmp_path_factory, rows, random):
     assert list(triples) == rows
     assert list(triples[order]) == [rows[row] for row in order]
     assert set(triples.pairs) == {row[:2] for row in rows}
+
+
+def test_known_pairs_and_word_vectors_survive_storing(write, tmp_path):
+    triples = extract_triples(write("t.txt", f"{PLAIN}\n" * 5), PAIRS, tagger=None, progress=False)
+    triples.save(tmp_path / "t.safetensors")
+    again = Triples.load(tmp_path / "t.safetensors")
+    assert len(again.known) == len(PAIRS)
+    np.testing.assert_equal([again.known, *again.words], [triples.known, *triples.words])
+    counts = dict(zip(np.array(again.vocabulary)[again.words.ids], again.words.counts, strict=True))
+    assert (counts["dog"], counts["birds of prey"]) == (15, 5)
+
+
+def test_what_is_held_out_is_not_trained_on(write):
+    triples = extract_triples(write("t.txt", f"{PLAIN}\n" * 5), PAIRS, tagger=None, progress=False)
+    without_dogs = triples[triples.hyponym != triples.vocabulary.index("dog")]
+    for rest in (triples.only(PAIRS[1:]), triples.without_terms(["Dogs"]), without_dogs):
+        assert ("rodent", "mouse") in rest.balanced().pairs
+        assert ("animal", "dog") not in rest.balanced().pairs
+    rows = list(triples.balanced(3))
+    assert Counter(row[1] for row in rows) == {"dog": 4, "golden eagle": 4, "mouse": 4, "book": 1}
+    assert sum(not row[2] for row in rows) == len(PAIRS)
+
+
+def test_mutual_information_is_the_formulas():
+    text = np.random.default_rng(0).integers(6, size=200)
+    counts = np.zeros((6, 6))
+    np.add.at(counts, (text[2:], text[:-2]), 1)
+    contexts = counts.sum(0) ** 0.75
+    ratio = counts / counts.sum(1, keepdims=True) / (contexts / contexts.sum())
+    np.testing.assert_allclose(_ppmi(text, [-2], 6, 6).toarray(), np.log(ratio.clip(1)), atol=1e-5)
 
 
 def test_a_stored_file_of_version_1(write):

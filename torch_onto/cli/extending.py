@@ -21,13 +21,14 @@ def extend(
     out: Annotated[Path | None, Option(metavar="FILE", help="For the larger taxonomy.")] = None,
     accept: Annotated[
         float, Option(min=0, max=1, help="The least probability at which a term joins it.")
-    ] = 0.5,
+    ] = 0.9,
     top: Annotated[int, Option(min=1, metavar="N", help="Parents to list for each term.")] = 3,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A sentence encoder.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
 ) -> None:
     """Print the likeliest parents of new terms as CSV, and add those that are likely enough."""
     from ..hypernymy import extending, suggest_parents
+    from ..io.files import refuse_existing
     from ..io.grid import csv_text
     from ..taxonomy import Taxonomy
     from ..text.encoders import DEFAULT_ENCODER
@@ -36,12 +37,10 @@ def extend(
     existing = extending.existing_labels(taxonomy, list(definitions))
     new = {term: meaning for term, meaning in definitions.items() if term not in existing}
     if out is not None:
-        if out.exists() and not overwrite:
-            fix = option("overwrite", True)
-            raise FileExistsError(f"{out} exists. Choose another place, or pass {fix}.")
-        extending.check_writable(taxonomy, new, out)
+        refuse_existing([] if overwrite else [out])
+        extending.check_output(taxonomy, new, out)
     ranked = suggest_parents(
-        taxonomy, new, text or None, top=top, encoder=encoder or DEFAULT_ENCODER
+        taxonomy, new, text or None, definitions=new, top=top, encoder=encoder or DEFAULT_ENCODER
     )
     sys.stdout.write(csv_text(extending.report_rows(taxonomy, ranked, existing, accept)))
     parents = {term: best.parent for term, (best, *_) in ranked.items() if best.score >= accept}

@@ -2,6 +2,7 @@ from .baselines import DistanceMarginFeatures as DistanceMarginFeatures
 from .baselines import skip_gram as skip_gram
 from .classifier import PairClassifier as PairClassifier
 from .evidence import Evidence as Evidence
+from .features import NetworkFeatures as NetworkFeatures
 from .features import PairFeatures as PairFeatures
 from .features import VectorFeatures as VectorFeatures
 from .growth import Review as Review

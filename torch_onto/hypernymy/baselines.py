@@ -22,7 +22,18 @@ from .features import PairFeatures, scale_gamma
 def skip_gram(
     texts: Texts, embedding_dim: int = 100, *, epochs: int = 1, min_count: int = 5, seed: int = 0
 ) -> Any:
-    """Skip-gram ``KeyedVectors`` (Mikolov et al., 2013), for :class:`VectorFeatures`."""
+    """Skip-gram ``KeyedVectors`` (Mikolov et al., 2013), for :class:`VectorFeatures`.
+
+    Args:
+        texts: A :class:`~torch_onto.text.Corpus`, or the files or folders of one.
+        embedding_dim: The size of each vector.
+        epochs: The number of passes.
+        min_count: Rarer words get no vector.
+        seed: For gensim, which needs Python 3.13.
+
+    Returns:
+        gensim's ``KeyedVectors``.
+    """
     gensim = require_gensim("The skip-gram baseline", "leave this baseline out")
     with tempfile.TemporaryDirectory() as folder:
         # gensim reads a file of words without Python's lock, and the text is tokenized only once.
@@ -50,7 +61,15 @@ class DistanceMarginFeatures(PairFeatures):
 
     Yu et al. set each margin from how often Probase saw the pair. A taxonomy has no such counts,
     so every pair has the same margin.
+
+    Args:
+        pairs: Known (hypernym, hyponym) pairs.
+        embedding_dim: The size of each vector.
+        epochs: The number of passes.
+        margin: By how much a known pair's distance should be the smaller.
     """
+
+    stored = ("ids", "hypernyms", "hyponyms", "gamma")
 
     def __init__(
         self,

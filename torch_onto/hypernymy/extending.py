@@ -1,11 +1,12 @@
 """New terms from a file, placed in a taxonomy: what ``torch-onto taxonomy extend`` does."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from .._messages import quoted
-from ..io.files import content_suffix, read_lines
+from ..io.files import check_writable, content_suffix, read_lines
 from ..io.grid import WORKBOOKS, read_grid
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES, table_with
@@ -14,6 +15,8 @@ from ..text.pairs import label_term
 from ..text.terms import term_forms
 from .growth import Suggestion
 
+_NOTHING_FITS = 0.17
+"""Here the odds that a term belongs nowhere are four times those assumed of any term."""
 _TERM_HEADINGS = ("term", "terms", "name", "label")
 _DEFINITION_HEADINGS = ("definition", "definitions", "description")
 
@@ -78,12 +81,11 @@ def with_terms(
     )
 
 
-def check_writable(taxonomy: Taxonomy, definitions: dict[str, str], out: Path) -> None:
+def check_output(taxonomy: Taxonomy, definitions: dict[str, str], out: Path) -> None:
     """Refuse, before any term is placed, a file that could not hold the result."""
-    if not out.absolute().parent.is_dir():
-        raise FileNotFoundError(f"The folder {out.parent} does not exist. Create it first.")
+    check_writable(out)
     trial = with_terms(taxonomy, dict.fromkeys(definitions, taxonomy.labels[0]), definitions)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         try:
             trial.write(Path(folder) / out.name)
         except ValueError as error:
@@ -98,11 +100,17 @@ def report_rows(
     for term, label in existing.items():
         yield [term, "", "", "", "", _path(taxonomy, label), "exists"]
     for term, suggestions in ranked.items():
-        verdict = "add" if suggestions[0].score >= least else "review"
-        for parent, _, score, sentences in suggestions:
+        verdict = _verdict(suggestions[0], least)
+        for parent, _, score, sentences, _ in suggestions:
             shown = [taxonomy.name(parent), f"{score:.4f}", "".join(sentences[:1])]
             yield [term, parent, *shown, _path(taxonomy, parent), verdict]
             verdict = ""
+
+
+def _verdict(best: Suggestion, least: float) -> str:
+    if best.score >= least:
+        return "add"
+    return "nothing fits" if best.nothing_fits > _NOTHING_FITS else "review"
 
 
 def _path(taxonomy: Taxonomy, label: str) -> str:

@@ -1,36 +1,39 @@
 """Where new terms belong in a taxonomy, and which of its edges look wrong."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from sklearn.preprocessing import normalize
 
-from .._arrays import from_columns
 from .._messages import quoted
 from ..taxonomy import Taxonomy
 from ..taxonomy.dag import CycleError, neighbours
 from ..text.encoders import DEFAULT_ENCODER, load_encoder
 from ..text.extraction import Texts
-from .cues import PRIOR_WEIGHTS, Cues
+from .cues import Cues
 from .evidence import Evidence
-
-_CELLS = 2**21
-"""How many pairs of a term and a label are held at once."""
+from .ranking import Ranker
 
 
 class Suggestion(NamedTuple):
+    """An edge that may belong in a taxonomy."""
+
     parent: str
+    """A label."""
     child: str
+    """A new term, or a label."""
     score: float
-    """The parent's probability among all the labels, were the child new."""
+    """The probability that this is the child's parent, were the child new."""
     sentences: list[str]
+    """Up to three in which the two meet, those that state is-a first."""
+    nothing_fits: float = 0.0
+    """The probability that the child belongs nowhere in the taxonomy."""
 
 
 class Review(NamedTuple):
+    """What :func:`review_edges` found."""
+
     missing: list[Suggestion]
     """Edges to a likely parent that is not an ancestor yet, the likeliest first."""
     doubtful: list[Suggestion]
@@ -42,20 +45,34 @@ def suggest_parents(
     terms: Iterable[str],
     texts: Texts | Evidence | None = None,
     *,
+    definitions: Mapping[str, str] | None = None,
     top: int | None = 5,
     encoder: Any = DEFAULT_ENCODER,
     embedding: Any = None,
 ) -> dict[str, list[Suggestion]]:
-    """Each new term's likeliest parents, with the sentences in which the two meet.
+    """Rank the labels as parents of each new term.
 
     The ranking is learned from the taxonomy itself, by placing its own leaves.
 
     Args:
+        taxonomy: Its names must be words. Its descriptions serve as the labels' definitions.
+        terms: The new terms.
         texts: Files or folders of English text, or the :class:`Evidence` from them.
+        definitions: A sentence for any of the terms, and for any label by its id or name.
         top: How many parents for each term. None ranks every label.
         encoder: A sentence encoder: its hub name, its folder, or any object with ``encode(texts)``.
         embedding: A trained ``DynamicWeightingEmbedding``, whose probabilities then count too. It
             must not have been trained on this taxonomy's own pairs, or it is trusted too much.
+
+    Returns:
+        Each term's suggestions, the likeliest first.
+
+    Example:
+        >>> drinks = {"tea": ["green tea", "oolong"], "wine": ["red wine", "sherry"]}
+        >>> tax, definitions = Taxonomy.from_dict(drinks), {"kombucha": "a fermented tea"}
+        >>> ranked = suggest_parents(tax, ["kombucha"], definitions=definitions)
+        >>> ranked["kombucha"][0].parent
+        'tea'
     """
     if isinstance(terms, str):
         raise TypeError(f'terms must be a list, such as ["{terms}"], not one string.')
@@ -64,14 +81,19 @@ def suggest_parents(
     new, known = list(dict.fromkeys(terms)), {*taxonomy, *taxonomy.names}
     if present := [term for term in new if term in known]:
         raise ValueError(f"The taxonomy already has {quoted(present)}. Give only new terms.")
-    ranker = _Ranker(taxonomy, new, texts, encoder, embedding)
+    if not new:
+        return {}
+    ranker, evidence = _ranker(taxonomy, new, texts, definitions, encoder, embedding)
     rows = ranker.probabilities(len(taxonomy) + np.arange(len(new)))
+    labels, names = taxonomy.labels, taxonomy.names
     return {
         term: [
-            ranker.suggestion(parent, term, term, row)
-            for parent in np.argsort(-row, kind="stable")[:top]
+            Suggestion(
+                labels[p], term, fits * float(row[p]), evidence.sentences(names[p], term), 1 - fits
+            )
+            for p in np.argsort(-row, kind="stable")[:top]
         ]
-        for term, row in zip(new, rows, strict=True)
+        for term, (row, fits) in zip(new, rows, strict=True)
     }
 
 
@@ -79,6 +101,7 @@ def review_edges(
     taxonomy: Taxonomy,
     texts: Texts | Evidence | None = None,
     *,
+    definitions: Mapping[str, str] | None = None,
     encoder: Any = DEFAULT_ENCODER,
     embedding: Any = None,
     likely: float = 0.5,
@@ -86,31 +109,47 @@ def review_edges(
 ) -> Review:
     """Place each label as if it were new, and compare with where it is.
 
-    A parent of probability ``likely`` or more is missing if it is no ancestor. An edge is doubtful
-    if its parent, with the labels below that, has ``unlikely`` or less. The other arguments are as
-    for :func:`suggest_parents`.
+    Args:
+        taxonomy: As for :func:`suggest_parents`.
+        texts: As for :func:`suggest_parents`.
+        definitions: As for :func:`suggest_parents`.
+        encoder: As for :func:`suggest_parents`.
+        embedding: As for :func:`suggest_parents`.
+        likely: A parent of this probability or more is missing, if it is no ancestor.
+        unlikely: An edge is doubtful if its parent, with all below it, has this or less.
+
+    Returns:
+        The missing and the doubtful edges.
     """
-    ranker, review = _Ranker(taxonomy, [], texts, encoder, embedding), Review([], [])
-    lineage = taxonomy.possible.up(taxonomy.marks(taxonomy))
-    below = lineage.T.tocsr()
-    for column, row in enumerate(ranker.probabilities(np.arange(len(taxonomy)))):
-        label, name, ancestors = (
-            ranker.labels[column],
-            ranker.names[column],
-            neighbours(lineage, column),
-        )
-        for parent in set(np.flatnonzero(row >= likely).tolist()) - set(ancestors):
-            review.missing.append(ranker.suggestion(parent, label, name, row))
-        for parent in neighbours(taxonomy.parent_matrix, column):
+    ranker, evidence = _ranker(taxonomy, [], texts, definitions, encoder, embedding)
+    labels, names, review = taxonomy.labels, taxonomy.names, Review([], [])
+    lineage, below = ranker.cues.lineage, ranker.cues.lineage.T.tocsr()
+
+    def edge(parent: int, child: int, score: float) -> Suggestion:
+        sentences = evidence.sentences(names[parent], names[child])
+        return Suggestion(labels[parent], labels[child], float(score), sentences)
+
+    for child, (row, _) in enumerate(ranker.probabilities(np.arange(len(taxonomy)))):
+        for parent in set(np.flatnonzero(row >= likely).tolist()) - set(neighbours(lineage, child)):
+            review.missing.append(edge(parent, child, row[parent]))
+        for parent in neighbours(taxonomy.parent_matrix, child):
             if row[neighbours(below, parent)].sum() <= unlikely:
-                review.doubtful.append(ranker.suggestion(parent, label, name, row))
+                review.doubtful.append(edge(parent, child, row[parent]))
     review.missing.sort(key=lambda suggestion: -suggestion.score)
     review.doubtful.sort(key=lambda suggestion: suggestion.score)
     return review
 
 
 def accept(taxonomy: Taxonomy, suggestions: Iterable[Suggestion]) -> Taxonomy:
-    """The taxonomy with these edges. One that would close a cycle is left out, with a warning."""
+    """Add suggested edges. One that would close a cycle is left out, with a warning.
+
+    Args:
+        taxonomy: It is not changed.
+        suggestions: The edges. Of those that form a cycle, the likelier are added first.
+
+    Returns:
+        The larger taxonomy.
+    """
     ordered = sorted(suggestions, key=lambda suggestion: -suggestion.score)
     try:
         return taxonomy.extend(suggestion[:2] for suggestion in ordered)
@@ -126,54 +165,24 @@ def accept(taxonomy: Taxonomy, suggestions: Iterable[Suggestion]) -> Taxonomy:
     return taxonomy
 
 
-class _Ranker:
-    """A softmax over the labels, of a weighted sum of cues."""
-
-    def __init__(
-        self, taxonomy: Taxonomy, terms: Sequence[str], texts: Any, encoder: Any, embedding: Any
-    ) -> None:
-        self.taxonomy, self.labels, self.names = taxonomy, taxonomy.labels, taxonomy.names
-        encoder = load_encoder(encoder)
-        self.evidence = (
-            texts if isinstance(texts, Evidence) else Evidence(texts, [*self.names, *terms])
-        )
-        self.cues = Cues(taxonomy, terms, encoder, self.evidence, embedding)
-        self.batch = max(_CELLS // len(taxonomy), 16)
-        placed = np.setdiff1d(taxonomy.leaves, taxonomy.roots)
-        examples = np.random.default_rng(0).permutation(placed)[: self.batch]
-        self.weights = np.array(list(PRIOR_WEIGHTS.values()))
-        if len(examples):
-            self.weights = self._fitted(examples)
-
-    def probabilities(self, queries: np.ndarray) -> Iterator[np.ndarray]:
-        for start in range(0, len(queries), self.batch):
-            part = queries[start : start + self.batch]
-            allowed = self._allowed(part)
-            scores = np.where(allowed, self.cues(part) @ self.weights, -1e9)
-            yield from softmax(scores, axis=1) * allowed
-
-    def suggestion(self, parent: int, child: str, name: str, row: np.ndarray) -> Suggestion:
-        sentences = self.evidence.sentences(self.names[parent], name)
-        return Suggestion(self.labels[parent], child, float(row[parent]), sentences)
-
-    def _allowed(self, queries: np.ndarray) -> np.ndarray:
-        """No label can go under itself, or under what is below it."""
-        own = [[query] if query < len(self.labels) else [] for query in queries.tolist()]
-        return ~self.taxonomy.possible.down(from_columns(own, len(self.labels))).toarray()
-
-    def _fitted(self, leaves: np.ndarray) -> np.ndarray:
-        cues, prior = self.cues(leaves), self.weights
-        barred = np.where(self._allowed(leaves), 0, -1e9).astype(np.float32)
-        truth = normalize(self.taxonomy.parent_matrix[leaves].astype(np.float32), "l1").toarray()
-        flat = cues.reshape(-1, len(prior))
-
-        def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            logs = log_softmax(
-                (flat @ weights.astype(np.float32)).reshape(truth.shape) + barred, axis=1
-            )
-            loss = -(truth * logs).sum(dtype=float) + np.square(weights - prior).sum() / 2
-            return loss, (np.exp(logs) - truth).ravel() @ flat + weights - prior
-
-        return minimize(
-            loss_and_gradient, prior, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}
-        ).x
+def _ranker(
+    taxonomy: Taxonomy,
+    terms: list[str],
+    texts: Any,
+    definitions: Mapping[str, str] | None,
+    encoder: Any,
+    embedding: Any,
+) -> tuple[Ranker, Evidence]:
+    given = {} if definitions is None else dict(definitions)
+    names, labels = [*taxonomy.names, *terms], [*taxonomy, *terms]
+    if given and given.keys().isdisjoint([*names, *labels]):
+        raise ValueError(f"No definition is of a term or a label: they are of {quoted(given)}.")
+    # A data frame marks a missing definition as NaN.
+    given = {key: text.strip() for key, text in given.items() if isinstance(text, str)}
+    entries = zip(labels, names, [*taxonomy.descriptions, *[""] * len(terms)], strict=True)
+    meanings = [given.get(label) or given.get(name) or own for label, name, own in entries]
+    encoder = load_encoder(encoder)
+    evidence = texts if isinstance(texts, Evidence) else Evidence(texts, names)
+    cues = Cues(taxonomy, terms, meanings, encoder, evidence, embedding)
+    defined = np.mean([bool(text) for text in meanings[len(taxonomy) :]] or [1])
+    return Ranker(taxonomy, cues, float(defined)), evidence

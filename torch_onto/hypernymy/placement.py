@@ -25,9 +25,18 @@ def placement_ranks(
 ) -> dict[str, float]:
     """Remove a random ``share`` of the leaves, and rank all other labels as parents of each.
 
-    Returns the mean reciprocal rank of the first true parent, for :func:`suggest_parents` and three
-    baselines. Labels that the suffix baseline cannot tell apart go by their number of children;
-    other ties share their mean rank. No pair that ``embedding`` learned from may hold a leaf.
+    Args:
+        taxonomy: The hidden leaves' descriptions serve as their definitions.
+        texts: As for :func:`suggest_parents`.
+        share: Of the leaves.
+        seed: For the draw.
+        encoder: As for :func:`suggest_parents`.
+        embedding: As for :func:`suggest_parents`. No pair that it learned from may hold a leaf.
+
+    Returns:
+        The mean reciprocal rank of the first true parent, for :func:`suggest_parents` and three
+        baselines. Labels that the suffix baseline cannot tell apart go by their number of children;
+        other ties share their mean rank.
     """
     labels, names = taxonomy.labels, taxonomy.names
     taken = Counter(
@@ -40,8 +49,12 @@ def placement_ranks(
     rest, new = taxonomy.remove(hidden), list(map(taxonomy.name, hidden))
     encoder = load_encoder(encoder)
 
+    described = dict(zip(labels, taxonomy.descriptions, strict=True))
+    definitions = {name: described[leaf] for name, leaf in zip(new, hidden, strict=True)}
     ours = np.zeros((len(new), len(rest)))
-    ranked = suggest_parents(rest, new, texts, top=None, encoder=encoder, embedding=embedding)
+    ranked = suggest_parents(
+        rest, new, texts, definitions=definitions, top=None, encoder=encoder, embedding=embedding
+    )
     for row, suggestions in zip(ours, ranked.values(), strict=True):
         row[rest.indices([each.parent for each in suggestions])] = [
             each.score for each in suggestions

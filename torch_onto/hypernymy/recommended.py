@@ -1,46 +1,46 @@
 """The pair features that work best."""
 
+import os
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import numpy as np
-import torch
+import scipy.sparse as sp
 import wordfreq
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
+from tqdm.auto import tqdm
 
-from .._arrays import signed_targets
+from .._arrays import to_numpy
 from ..nn import DynamicWeightingEmbedding
 from ..taxonomy.dag import adjacency
 from ..text.encoders import DEFAULT_ENCODER, load_encoder, unit_vectors
-from ..text.pairs import Pair, checked_pairs, numbered_pairs, term_ids, without_pairs
-from .features import PairFeatures, VectorFeatures
-from .model_scores import ModelScores
-from .towers import TwoTowers
+from ..text.pairs import Pair, numbered_pairs, without_pairs
+from ..text.terms import term_ids
+from .features import COSINE_SCALE, NetworkFeatures
 
-_LOGIT_RANGE = (-14, 8)
-# A pair that training did not see is about as likely is-a as not at this logit.
-_EVEN_LOGIT = -4.0
-_OVERLAP_WEIGHT = 8
+_TERMS_ENCODED = 8000
+_OVERLAP_SCALE = 4
 
 
-class RecommendedFeatures(PairFeatures):
-    """What the network, a sentence encoder and the known pairs say about a pair, both ways.
+class RecommendedFeatures(NetworkFeatures):
+    """What the network, a sentence encoder and the known pairs say about a pair.
 
-    The cues are the network's own probabilities, the logits of :class:`TwoTowers` on the encoder's
-    and the network's vectors, two cosines, how general and how common each term is, whether one
-    ends the other, and how many known relatives they share. The encoder's vectors follow. A term
-    that is absent from the corpus, or from the pairs, still has the encoder's share of these.
+    The rows of :class:`NetworkFeatures` are followed by the relatives that the two terms share
+    among the known pairs, and by cosines of the encoder's vectors. A ridge regression maps those
+    into the network's space, so a term that the network has never met still gets an answer.
 
     Args:
         embedding: A trained network.
         pairs: Known (hypernym, hyponym) pairs, direct and indirect: those that it was trained from.
         encoder: A sentence encoder: its hub name, its folder, or any object with ``encode(texts)``.
-        held_out: Pairs to learn nothing from, neither as is-a nor as unrelated.
-        steps: How long to learn from the pairs. By default 200 to 6,000, by the number of terms.
+        held_out: Pairs to leave out of ``pairs``.
+        progress: Show a progress bar while the encoder runs.
     """
 
-    gamma = 0.003
+    stored = ("terms", "edges", "projection", "centre", "encoder_name")
 
     def __init__(
         self,
@@ -49,90 +49,54 @@ class RecommendedFeatures(PairFeatures):
         *,
         encoder: Any = DEFAULT_ENCODER,
         held_out: Iterable[Pair] = (),
-        steps: int | None = None,
         progress: bool = True,
     ) -> None:
-        held_out = checked_pairs(held_out)
-        self.ids, edges = numbered_pairs(without_pairs(pairs, held_out))
-        self.encoder, self.vectors = load_encoder(encoder), VectorFeatures(embedding)
-        self.model, terms = ModelScores(embedding), list(self.ids)
-        self.encoded = unit_vectors(self.encoder, terms)
-        self.centre = self.encoded.mean(0)
-
-        is_a = adjacency(edges.T[::-1], len(terms))
-        hidden = term_ids(chain(*held_out), self.ids).reshape(-1, 2)
-        unknown = adjacency(hidden[hidden.min(1) >= 0].T, len(terms))
-        x = self._inputs(terms, self._centred(self.encoded))
-        self.towers = TwoTowers(x.size(1), len(terms))
-        self.towers.fit(
-            x,
-            signed_targets(is_a, unknown + unknown.T),
-            weights=1 + _commonness(terms) ** 2 / 3,
-            steps=steps or min(max(len(terms) // 16, 200), 6000),
-            progress=progress,
-        )
-        # Each term's hypernyms and its hyponyms. An empty last row serves unknown terms.
-        self.relatives = [adjacency(ends, len(terms) + 1) for ends in (edges.T[::-1], edges.T)]
-        self.generality = np.log1p(self.relatives[1].sum(1))
-
-        # Each cue's spread is measured on known pairs, and on the same with partners swapped.
-        known = edges[torch.randperm(len(edges))[:1500].numpy()]
-        sample = [*known.tolist(), *zip(known[:, 0], np.roll(known[:, 1], 1), strict=True)]
-        self.spread = self._cues([(terms[a], terms[b]) for a, b in sample])[0].std(0).clip(0.3)
-        self.spread[0] /= 2
+        super().__init__(embedding)
+        ids, self.edges = numbered_pairs(without_pairs(pairs, held_out))
+        self.terms, self.encoder = list(ids), load_encoder(encoder)
+        self.encoder_name = str(encoder) if isinstance(encoder, str | os.PathLike) else None
+        common = sorted(self.terms, key=_commonness, reverse=True)[:_TERMS_ENCODED]
+        parts = tqdm(list(batched(common, 2000, strict=False)), "Encoding", disable=not progress)
+        encoded = np.vstack([unit_vectors(self.encoder, list(part)) for part in parts])
+        self.centre = encoded.mean(0)
+        ridge = Ridge().fit(encoded, to_numpy(embedding.embed(common)))
+        self.projection = np.vstack([ridge.coef_.T, ridge.intercept_])
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        cues, *others = self._cues(pairs)
-        return np.hstack([cues / self.spread, *others])
-
-    def prior(self, features: np.ndarray) -> np.ndarray:
-        """The towers' own verdict, for when the labelled pairs are few or of another kind."""
-        return (features[:, 0] * self.spread[0] - _EVEN_LOGIT) / 4
-
-    def knows(self, term: str) -> bool:
-        return term_ids([term], self.ids)[0] >= 0 or self.vectors.knows(term)
-
-    def _cues(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, ...]:
-        """The cues that need scaling, the shared relatives, and the encoder's two vectors."""
         positions, ends = numbered_pairs(pairs)
         terms, (x, y) = list(positions), ends.T
-        ids = term_ids(terms, self.ids)
-        encoded, new = self.encoded[ids], np.flatnonzero(ids < 0)
-        if len(new):
-            encoded[new] = unit_vectors(self.encoder, [terms[row] for row in new])
-        encoded = self._centred(encoded)
-        inputs, learned = self._inputs(terms, encoded), self.vectors.embed(terms)
-        both_ways = [torch.from_numpy(np.concatenate(side)) for side in ((x, y), (y, x))]
-        logits = self.towers.logits(inputs, torch.from_numpy(ids), *both_ways).clip(*_LOGIT_RANGE)
-        generality, commonness = self.generality[ids], _commonness(terms)
-        cues = [
-            *np.split(logits.numpy(), 2),
-            self.model(pairs),
-            self.model([(hyponym, hypernym) for hypernym, hyponym in pairs]),
-            *((vectors[x] * vectors[y]).sum(1) for vectors in (encoded, learned)),
-            *(values[side] for values in (generality, commonness) for side in (x, y)),
-            [terms[below].endswith(terms[above]) for above, below in ends.tolist()],
-        ]
-        overlaps = _OVERLAP_WEIGHT * self._overlaps(ids[x], ids[y])
-        return np.column_stack(cues).astype(np.float32), overlaps, encoded[x], encoded[y]
+        encoded = unit_vectors(self.encoder, terms)
+        inputs = normalize(encoded @ self.projection[:-1] + self.projection[-1])
+        outputs, encoded = normalize(self.output_vectors(terms)), normalize(encoded - self.centre)
+        sides = (outputs[x], inputs[y]), (outputs[y], inputs[x]), (encoded[x], encoded[y])
+        cosines = [COSINE_SCALE * np.vecdot(*side) for side in sides]
+        overlaps = self._overlaps(*term_ids(terms, self._ids)[ends.T])
+        return np.column_stack([super().__call__(pairs), *overlaps, *cosines])
 
-    def _overlaps(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The share of each term's known hypernyms, and of its hyponyms, that the other has too."""
-        shares = []
-        for relatives in self.relatives:
+    def _overlaps(self, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        """What the known pairs say about the hypernyms ``x`` and the hyponyms ``y``."""
+        above, below = self._relatives
+        sizes, cues = np.diff(below.indptr), []
+        for relatives in (above, below):
             common, counts = (relatives[x] * relatives[y]).sum(1), np.diff(relatives.indptr) + 1
-            shares += [common / counts[x], common / counts[y]]
-        return np.column_stack(shares).astype(np.float32)
+            cues += [_OVERLAP_SCALE * common / counts[side] for side in (x, y)]
+        between = [2 * np.log1p((below[a] * above[b]).sum(1)) for a, b in ((x, y), (y, x))]
+        # If nearly all hyponyms of one of y's hypernyms are also x's, then y probably is too.
+        distinct, position = np.unique(x, return_inverse=True)
+        shared = (below[distinct].astype(np.float32) @ above)[position] * above[y]
+        contained = _OVERLAP_SCALE * (shared / (sizes + 2)).max(1).toarray()
+        return [*cues, *between, contained, np.log1p(sizes[x]) / 2, np.log1p(sizes[y]) / 2]
 
-    def _centred(self, encoded: np.ndarray) -> np.ndarray:
-        return normalize(encoded - self.centre)
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {term: index for index, term in enumerate(self.terms)}
 
-    def _inputs(self, terms: list[str], encoded: np.ndarray) -> torch.Tensor:
-        """The encoder's and the network's vectors, scaled so that their entries are about 1."""
-        parts = (encoded, self.vectors.embed(terms))
-        return torch.from_numpy(np.hstack([part * part.shape[1] ** 0.5 for part in parts]))
+    @cached_property
+    def _relatives(self) -> list[sp.csr_array]:
+        """Each term's hypernyms, and its hyponyms. An empty last row serves unknown terms."""
+        return [adjacency(ends, len(self.terms) + 1) for ends in (self.edges.T[::-1], self.edges.T)]
 
 
-def _commonness(terms: Sequence[str]) -> np.ndarray:
+def _commonness(term: str) -> float:
     # wordfreq rates a phrase by its words, which says little about the phrase.
-    return np.array([0 if " " in term else wordfreq.zipf_frequency(term, "en") for term in terms])
+    return wordfreq.get_frequency_dict("en").get(term, 0)

@@ -1,21 +1,24 @@
 """Finding the sentences in which two related terms meet."""
 
 import textwrap
+from array import array
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ..io import StrPath
-from ..io.collection import paused_collection
+from .cooccurrence import MAX_WORDS, word_statistics
 from .corpus import Corpus
 from .matching import Match, TermMatcher
 from .pairs import Pair, numbered_pairs
 from .tagging import DEFAULT_TAGGER, NounTagger
 from .terms import TOKEN, split_sentences, tokenize
-from .triples import Triples
+from .triples import Numbering, Triples
 
 type Texts = Corpus | StrPath | Iterable[StrPath]
 
@@ -48,6 +51,7 @@ def extract_triples(
     pairs: Iterable[Pair],
     *,
     tagger: str | None = DEFAULT_TAGGER,
+    cooccurrence: bool = True,
     workers: int = -1,
     progress: bool = True,
 ) -> Triples:
@@ -57,12 +61,40 @@ def extract_triples(
         texts: A :class:`Corpus`, or the files or folders of one.
         pairs: (hypernym, hyponym) pairs. Letter case, hyphens and plurals do not matter.
         tagger: The spaCy pipeline that checks that both terms are noun phrases, or None to skip it.
+        cooccurrence: Also compute a vector for each word from the words around it, in the first
+            100 million words. It lets an embedding place terms that are in no pair.
         workers: How many processes. By default one for each core, if the text is large enough.
+        progress: Show a progress bar.
+
+    Returns:
+        The triples, with all of ``pairs`` as their known pairs.
     """
-    finder = MentionFinder.of_pairs(pairs, tagger)
-    return Triples.from_words(
-        m[:3] for p in finder.scan(texts, workers=workers, progress=progress) for m in p.mentions
-    )
+    terms, known = numbered_pairs(pairs)
+    hypernyms: list[set[int]] = [set() for _ in terms]
+    for hypernym, hyponym in zip(*known.T.tolist(), strict=True):
+        hypernyms[hyponym].add(hypernym)
+    finder, words, text = MentionFinder(list(terms), hypernyms, tagger), Numbering(), array("i")
+
+    def mentions() -> Iterator[tuple[str, str, list[str]]]:
+        for passage in finder.scan(texts, workers=workers, progress=progress):
+            if cooccurrence and len(text) < MAX_WORDS:
+                text.extend(map(words.__getitem__, passage.words))
+            yield from (mention[:3] for mention in passage.mentions)
+
+    triples = Triples.from_words(mentions())
+    return _completed(triples, list(terms), known, list(words), np.asarray(text))
+
+
+def _completed(
+    triples: Triples, terms: list[str], known: np.ndarray, words: list[str], text: np.ndarray
+) -> Triples:
+    """With the ``known`` pairs of ``terms``, and the statistics of a ``text`` of ``words``."""
+    ids = Numbering({word: index for index, word in enumerate(triples.vocabulary)})
+    known = np.array([ids[term] for term in terms], np.int32)[known]
+    if statistics := word_statistics(text):
+        renumbered = np.array([ids[words[word]] for word in statistics.ids], np.int32)
+        statistics = statistics._replace(ids=renumbered)
+    return replace(triples, vocabulary=list(ids), known=known, words=statistics)
 
 
 class MentionFinder:
@@ -71,15 +103,6 @@ class MentionFinder:
     def __init__(self, terms: list[str], hypernyms: list[set[int]], tagger: str | None) -> None:
         self.terms, self.hypernyms, self.tagger = terms, hypernyms, tagger
         self.matcher = TermMatcher(terms)
-
-    @classmethod
-    @paused_collection()
-    def of_pairs(cls, pairs: Iterable[Pair], tagger: str | None) -> "MentionFinder":
-        ids, edges = numbered_pairs(pairs)
-        hypernyms: list[set[int]] = [set() for _ in ids]
-        for hypernym, hyponym in zip(*edges.T.tolist(), strict=True):
-            hypernyms[hyponym].add(hypernym)
-        return cls(list(ids), hypernyms, tagger)
 
     def scan(self, texts: Texts, *, workers: int = -1, progress: bool = True) -> Iterator[Passage]:
         """What each block of the text holds, in the order of the text."""

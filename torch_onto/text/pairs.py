@@ -1,6 +1,6 @@
 """The is-a pairs that training starts from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
 
@@ -25,6 +25,7 @@ def taxonomy_pairs(
     """Each label's name with that of each of its ancestors, as sorted (hypernym, hyponym) terms.
 
     Args:
+        taxonomy: Its names must be words, not codes.
         top_levels: How many levels to leave out as too general. By default, any that hold a single
             label, provided that pairs remain below them.
         held_out: Pairs to leave out, as for :func:`without_pairs`.
@@ -44,12 +45,16 @@ def taxonomy_pairs(
 
 
 def wordnet_pairs(folder: StrPath | None = None, *, held_out: Iterable[Pair] = ()) -> list[Pair]:
-    """The same for WordNet's nouns, with every word of every sense.
+    """Each of WordNet's nouns with each of its ancestors, for every word of every sense.
 
-    The top-level terms are "whole" and those of the first three levels, such as "object".
+    "Whole" and the terms of the first three levels, such as "object", are left out as too general.
 
     Args:
         folder: An ``nltk_data`` folder. By default, wherever NLTK looks.
+        held_out: Pairs to leave out, as for :func:`without_pairs`.
+
+    Returns:
+        Sorted (hypernym, hyponym) terms.
     """
     synsets = read_wordnet(folder)
     taxonomy = Taxonomy(*wordnet_parts(folder))
@@ -65,7 +70,15 @@ def wordnet_pairs(folder: StrPath | None = None, *, held_out: Iterable[Pair] = (
 
 
 def without_pairs(pairs: Iterable[Pair], held_out: Iterable[Pair]) -> list[Pair]:
-    """The pairs that are not held out, in either order, letter case or number."""
+    """The pairs that are not held out, in either order, letter case or number.
+
+    Args:
+        pairs: (hypernym, hyponym) pairs.
+        held_out: The pairs of a test set, whether they are is-a or not.
+
+    Returns:
+        The remaining pairs, in their order.
+    """
     forms = cache(term_forms)
     partners: dict[str, set[str]] = {}
     for pair in checked_pairs(held_out):
@@ -112,12 +125,6 @@ def numbered_pairs(pairs: Iterable[Pair]) -> tuple[dict[str, int], np.ndarray]:
     if not ends:
         raise ValueError("There are no pairs. Give at least one (hypernym, hyponym).")
     return ids, np.array(ends).reshape(-1, 2)
-
-
-def term_ids(names: Iterable[str], ids: Mapping[str, int]) -> np.ndarray:
-    """The id of each name's term, singular or plural, or else -1."""
-    found = (next((ids[form] for form in term_forms(name) if form in ids), -1) for name in names)
-    return np.fromiter(found, np.int64)
 
 
 def _closure(taxonomy: Taxonomy, terms: Sequence[Sequence[str]]) -> list[Pair]:

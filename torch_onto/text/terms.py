@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable, Mapping
 from functools import cache
+
+import numpy as np
 
 # Hyphens and underscores part words as spaces do, so "ice-cream" is "ice cream". Other marks are
 # tokens, so that no term matches across a comma.
@@ -60,6 +62,12 @@ def as_term(name: str) -> str:
 def term_forms(name: str) -> list[str]:
     term = as_term(name)
     return [term, *singulars(term), *plurals(term)]
+
+
+def term_ids(names: Iterable[str], ids: Mapping[str, int]) -> np.ndarray:
+    """The id of each name's term, singular or plural, or else -1."""
+    found = (next((ids[form] for form in term_forms(name) if form in ids), -1) for name in names)
+    return np.fromiter(found, np.int64)
 
 
 def term_key(name: str, vectors: Container[str]) -> str | None:

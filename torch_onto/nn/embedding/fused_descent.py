@@ -16,12 +16,12 @@ from .row_adagrad import INITIAL_SQUARES
 from .triple_loader import TripleLoader
 
 _NEGLIGIBLE = 1e-4
-"""A rival with a lower probability is not worth a write to memory."""
+"""A negative with a lower probability is not worth a write to memory."""
 _TRIPLES_WORTH_A_THREAD = 100_000
 
 
 def fused_epochs(
-    tables: list[np.ndarray], loader: TripleLoader, lr: float, epochs: int
+    tables: list[np.ndarray], loader: TripleLoader, lr: float, epochs: int, dynamic: bool
 ) -> Iterator[tuple[int, float]]:
     """Train the input and output tables in place, and yield each batch's epoch and summed loss.
 
@@ -32,7 +32,7 @@ def fused_epochs(
     threads = min(torch.get_num_threads(), len(loader.triples) // _TRIPLES_WORTH_A_THREAD + 1)
 
     def train(plan: tuple[np.ndarray, int]) -> float:
-        return descend(*tables, squares, np.float32(lr), *loader.arrays(*plan))
+        return descend(*tables, squares, np.float32(lr), dynamic, *loader.arrays(*plan))
 
     with ThreadPoolExecutor(threads) as pool:
         for epoch in range(epochs):
@@ -45,11 +45,12 @@ def descend(
     output_weight: np.ndarray,
     squares: np.ndarray,
     lr: float,
+    dynamic: bool,
     hypernym: np.ndarray,
     hyponym: np.ndarray,
     context: np.ndarray,
     ptr: np.ndarray,
-    rivals: np.ndarray,
+    negatives: np.ndarray,
     log_chances: np.ndarray,
 ) -> float:
     """Take a step for each triple, and return the sum of their losses.
@@ -58,11 +59,15 @@ def descend(
     """
     single, width = np.float32, weight.shape[1]
     h, grad = np.empty(width, single), np.empty(width, single)
-    terms, scores = np.empty(rivals.shape[1] + 1, np.int64), np.empty(rivals.shape[1] + 1, single)
+    terms, scores = (
+        np.empty(negatives.shape[1] + 1, np.int64),
+        np.empty(negatives.shape[1] + 1, single),
+    )
     total = 0.0
     for row in range(len(hypernym)):
         length = ptr[row + 1] - ptr[row]
-        own_share, word_share = single(0.5 if length else 1), single(0.5 / max(length, 1))
+        own_share = single(1 / (1 + (min(length, 1) if dynamic else length)))
+        word_share = single((1 - own_share) / max(length, 1))
         h[:] = 0
         _add(h, own_share, weight[hyponym[row]])
         for k in range(ptr[row], ptr[row + 1]):
@@ -70,10 +75,10 @@ def descend(
 
         terms[0], scores[0], count = hypernym[row], _dot(h, output_weight[hypernym[row]]), 1
         top = scores[0]
-        for k in range(rivals.shape[1]):
+        for k in range(negatives.shape[1]):
             if log_chances[row, k] < np.inf:
-                terms[count] = rivals[row, k]
-                scores[count] = _dot(h, output_weight[rivals[row, k]]) - log_chances[row, k]
+                terms[count] = negatives[row, k]
+                scores[count] = _dot(h, output_weight[negatives[row, k]]) - log_chances[row, k]
                 top, count = max(top, scores[count]), count + 1
         true_score, denominator = scores[0] - top, single(0)
         for k in range(count):

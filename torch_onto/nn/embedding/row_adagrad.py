@@ -10,7 +10,7 @@ INITIAL_SQUARES = 1e-20
 
 
 class RowAdagrad(torch.optim.Optimizer):
-    """Adagrad with one accumulator for each row, for sparse gradients whose rows are distinct.
+    """Adagrad with one accumulator for each row, for sparse gradients.
 
     A step touches only the batch's rows, and the state is a fraction of the table's size.
     """
@@ -28,7 +28,8 @@ class RowAdagrad(torch.optim.Optimizer):
                     self.state[table]["squares"] = table.new_full((len(table),), INITIAL_SQUARES)
                 squares = self.state[table]["squares"]
                 if table.grad.is_sparse:
-                    rows, grad = table.grad._indices()[0], table.grad._values()
+                    summed = table.grad.coalesce()
+                    rows, grad = summed.indices()[0], summed.values()
                 else:
                     rows, grad = torch.arange(len(table), device=table.device), table.grad
                 squares.index_add_(0, rows, torch.linalg.vector_norm(grad, dim=1).square())

@@ -1,4 +1,4 @@
-"""Batches of triples, each triple with a sample of rival hypernyms."""
+"""Batches of triples, each triple with a sample of negatives."""
 
 from __future__ import annotations
 
@@ -66,14 +66,14 @@ class TripleLoader:
             return batch
         draws = np.random.default_rng(seed).random((len(rows), self.negatives), dtype=np.float32)
         own = (self.own.indptr, self.own.indices)
-        return *batch, *_rivals(*batch[:2], *own, self.pool, self.pool_chances, draws)
+        return *batch, *_negatives(*batch[:2], *own, self.pool, self.pool_chances, draws)
 
     def __len__(self) -> int:
         return -(-len(self.triples) // self.batch_size)
 
 
 @compiled
-def _rivals(
+def _negatives(
     hypernym: np.ndarray,
     hyponym: np.ndarray,
     own_ptr: np.ndarray,
@@ -82,13 +82,13 @@ def _rivals(
     pool_chances: np.ndarray,
     draws: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each triple's rivals, and the log of how often each is expected among them.
+    """Each triple's negatives, and the log of how often each is expected among them.
 
     Nearly all of the softmax's mass is on the hyponym's other hypernyms, so up to half of the
-    rivals are those. The rest stand for all other terms. A draw that would count a term twice is
+    negatives are those. The rest stand for all other terms. A draw that would count a term twice is
     void: its chance is infinite.
     """
-    rivals, chances = np.empty(draws.shape, np.int32), np.empty(draws.shape, np.float32)
+    negatives, chances = np.empty(draws.shape, np.int32), np.empty(draws.shape, np.float32)
     owner = np.full(pool[-1] + 1, -1, np.int32)
     for row in range(len(draws)):
         own = own_ids[own_ptr[hyponym[row]] : own_ptr[hyponym[row] + 1]]
@@ -99,11 +99,11 @@ def _rivals(
         position = int(draws[row, 0] * np.float64(len(own)))
         for k in range(taken):
             position = position + 1 if position + 1 < len(own) else 0
-            rivals[row, k] = own[position]
+            negatives[row, k] = own[position]
             chances[row, k] = np.inf if own[position] == hypernym[row] else own_chance
         for k in range(taken, draws.shape[1]):
             position = int(draws[row, k] * np.float64(len(pool)))
-            rivals[row, k] = pool[position]
+            negatives[row, k] = pool[position]
             is_own = owner[pool[position]] == row
             chances[row, k] = np.inf if is_own else pool_chances[position] + repeats
-    return rivals, chances
+    return negatives, chances
