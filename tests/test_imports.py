@@ -13,7 +13,7 @@ import pytest
             ["librosa", "torchaudio", "soundfile", "gensim", "wordfreq", "accelerate", "sklearn"],
         ),
         (
-            "from torch_onto import *; from torch_onto import pipeline; pipeline.train_files;"
+            "from torch_onto import *; from torch_onto import pipeline; pipeline.train;"
             "OntologyHead(2, Taxonomy(['a']))",
             ["torch_geometric"],
         ),

@@ -47,11 +47,12 @@ def with_related(samples: Samples, rows: SampleLabels) -> Samples:
     for heading in [h for h, leak in find_leaks(clues, y).items() if leak == "group"]:
         joined = group_rows(clues[[heading, _ROW]], y, related)
         if len(np.unique(joined)) < len(np.unique(related)):
-            account = replace(account, roles={**account.roles, heading: "group"})
+            left_out = {h: reason for h, reason in account.left_out.items() if h != heading}
+            account = replace(account, roles={**account.roles, heading: "group"}, left_out=left_out)
         related = joined
     related = group_rows(samples.values, y, related)
     if (count := len(np.unique(related))) < len(samples):
-        counts = {**account.counts, "groups of related samples, which no split parts": count}
+        counts = {**account.counts, "groups that every split keeps whole": count}
         account = replace(account, counts=counts)
     return replace(samples, related=related, accounts=(account,))
 
@@ -71,7 +72,7 @@ def _clues(samples: Samples, rows: SampleLabels) -> pd.DataFrame:
         paths = list(map(PurePosixPath, rows.ids))
         parts = [re.split(r"[-_. ]", path.name) for path in paths]
         clues["the files' folders"] = np.array([str(path.parent) for path in paths])
-        for count in range(_NAME_PARTS, 0, -1):
+        for count in range(1, _NAME_PARTS + 1):
             starts = [" ".join(own[:count]) for own in parts]
-            clues[f"the first {count} of the parts of the files' names"] = np.array(starts)
+            clues[f"the files' names, up to part {count}"] = np.array(starts)
     return pd.DataFrame(clues, index=range(len(rows))).replace("", None)
