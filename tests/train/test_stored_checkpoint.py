@@ -30,8 +30,9 @@ def test_version_1_predicts_as_it_did():
     assert predict(model, DATA)[0].tolist() == pytest.approx([0.9611, 0.6944, 0.5985], abs=1e-4)
 
 
-def test_version_1_resumes_from_epoch_20(tmp_path):
-    path = shutil.copy(STORED, tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_resumes_from_epoch_20(tmp_path, version):
+    path = shutil.copy(STORED.with_name(f"checkpoint-v{version}.safetensors"), tmp_path)
     history = fit(build(), DATA, DATA, recipe=RECIPE, checkpoint=path, resume=True)
     assert len(history.losses) == 30
     assert history.losses[20] < history.losses[19]
