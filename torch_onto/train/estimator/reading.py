@@ -94,7 +94,7 @@ def _of_lists(y: Any, taxonomy: Taxonomy | None) -> Targets:
 
 def _of_levels(cells: np.ndarray, taxonomy: Taxonomy | None, headings: Any) -> Targets:
     samples = list(map(_names, cells))
-    rows = dict(zip(samples, np.where(pd.isna(cells), None, cells), strict=True))
+    rows = dict(zip(samples, np.where(pd.isna(cells), np.array(None), cells), strict=True))
     paths = sorted(filter(None, rows))
     taxonomy, labels = _resolved(paths, taxonomy)
     form = TargetForm("levels", np.array([rows[path] for path in paths]), labels, headings)
