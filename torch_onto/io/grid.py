@@ -54,10 +54,15 @@ class Grid:
         return f"{self.path}, line {self.lines[row]}"
 
 
-def read_grid(path: StrPath, *, sheet: str | None = None) -> Grid:
-    """A workbook's sheet, or text split at the separator that most of its lines have."""
+def filled_width(row: Sequence[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
+    return len(row) if row[-1] else max(compress(count(1), row))
+
+
+def read_grid(path: StrPath) -> Grid:
+    """A workbook's only sheet, or text split at the separator that most of its lines have."""
     if content_suffix(path) in WORKBOOKS:
-        return read_workbook(path, sheet)
+        return read_workbook(path, None)
     return split_cells(read_text(path), None, path)
 
 

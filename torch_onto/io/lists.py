@@ -16,7 +16,7 @@ _LABEL_FIELD = re.compile("choices|taxonomy|[a-z]*labels")
 _MOST_MARKS_IN_ITEM = 6
 
 
-def split_list(cell: str, is_known: Callable[[str], bool]) -> list[str]:
+def split_list(cell: str, is_known: Callable[[str], bool] = lambda _: False) -> list[str]:
     """The items of a cell such as "a;b", "a, b" or "['a', 'b']". A known item is never split."""
     if not cell or is_known(cell):
         return [cell] if cell else []

@@ -30,3 +30,8 @@ def heading_phrase(heading: str) -> str:
 
 def heading_words(heading: str) -> set[str]:
     return set(heading_phrase(heading).split())
+
+
+def heading_stem(heading: str) -> str:
+    """What "Tag 1" and "tag_2" share."""
+    return re.sub(r"\d", "", fold(heading))

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._messages import quoted, suggestion
 from .files import StrPath
-from .grid import Grid, read_grid
+from .grid import Grid, filled_width, read_grid
 from .numbers import AmbiguousNumberError, spreadsheet_numbers
 from .spelling import fold
 
@@ -35,9 +35,7 @@ class Table:
 
         With ``ragged``, a row may stop before its last cells.
         """
-        header = list(grid.rows[0])
-        while not header[-1] and not ragged:
-            header.pop()
+        header = grid.rows[0][: None if ragged else filled_width(grid.rows[0])]
         width, kept = len(header), list(map(grid.rows[0].__ne__, grid.rows))
         rows, lines = list(compress(grid.rows, kept)), list(compress(grid.lines, kept))
         if not rows:

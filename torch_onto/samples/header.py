@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 from statistics import median_low
 
-from ..io.grid import Grid
+from ..io.grid import Grid, filled_width
 from ..io.numbers import is_number, spreadsheet_numbers
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES, Table, table_with
@@ -30,7 +30,7 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
         header, line = _headings_of(body, lookup), 0
     else:
         header, line, body = grid.rows[start], grid.lines[start], grid.after(start + 1)
-    rows, width = body.rows, max(i + 1 for i, heading in enumerate(header) if heading)
+    rows, width = body.rows, filled_width(header)
     if max(map(len, rows), default=0) > width and suggested_role(header[width - 1]) == "label":
         rows = [_with_overflow(row, width - 1, lookup) for row in rows]
     table = Table.below(Grid(grid.path, [header, *rows], [line, *body.lines]), ragged=True)
@@ -46,7 +46,7 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
 
 def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> int | None:
     """The row that reads most like headings, among those above the first samples."""
-    widths = [max(i + 1 for i, cell in enumerate(row) if cell) for row in rows]
+    widths = list(map(filled_width, rows))
     # A lone cell in a wider table is a title, or a sample without labels.
     filled = [index for index, width in enumerate(widths) if width > 1 or max(widths) == 1]
     for index in filled if named else ():

@@ -12,12 +12,13 @@ _MARKS = {
     **dict.fromkeys(["false", "no", "n"], 0),
     **dict.fromkeys(["?", "na", "n/a", "nan", ""], -1),
 }
+_EVENT = "((time|segment|seg|event|clip|audio|video|call|label|annotation|rel|t) )?"
 _UNIT = "( time)?( in)?( s| secs?| seconds| ms)?"
 # The last noun decides, so "file size" is no file. The first pattern that fits gives the role.
 _ROLES = {
     "annotator": "(annotator|rater|worker|labell?er|coder|judge|reviewer)( id| name| label| .)?",
-    "start": rf"(\w+ )?(start|onset|begin){_UNIT}",
-    "end": rf"(\w+ )?(end|offset|stop){_UNIT}",
+    "start": f"{_EVENT}(start|onset|begin){_UNIT}",
+    "end": f"{_EVENT}(end|offset|stop){_UNIT}",
     "label": r"(\w+ ){0,2}(label|class|classe|tag|target|mid|category|categorie)s?( \w+){0,2}",
     "presence": "confidence|(is )?present|presence",
     "file": r"(\w+ ){0,2}(file|filename|fname|filepath|path)( name| id)?",

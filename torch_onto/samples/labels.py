@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._arrays import UNKNOWN, to_numpy
-from .._messages import option, quoted, repeated, suggestion
+from .._messages import option, quoted, repeated
 from ..io import Account, StrPath, Table
 from ..io.files import content_suffix, files_under, visible_files
 from ..io.spelling import loosely
@@ -22,12 +21,13 @@ from ..taxonomy import Taxonomy
 from .columns import GIVES_LABELS_AWAY, Columns, is_class_number
 from .formats import parse
 from .headings import MISSING
+from .id_column import find_id
 from .lookup import Lookup
+from .matching import matched, refuse_missing
 from .parsed import Parsed
 
 _NO_FILE = Account("", "arrays")
 _INPUT_ROLES = ("feature", "text", "category")
-_SUFFIX = re.compile(r"\.[a-z]\w{0,4}$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,9 +93,8 @@ class SampleLabels:
             rows.setdefault(own, []).append(row)
         lacking = [each for each in wanted if each not in rows]
         if missing == "error":
-            _refuse_missing(
-                lacking, rows, "row of labels", 'Pass missing="absent" if they have none.'
-            )
+            fix = 'Pass missing="absent" if they have none.'
+            refuse_missing(lacking, rows, "row of labels", fix)
         chosen = [(each, row) for each in wanted for row in rows.get(each, [len(self)])]
         ids, order = [each for each, _ in chosen], [row for _, row in chosen]
         filler = np.full((1, len(self.taxonomy)), UNKNOWN * (missing == "unknown"), dtype=np.int8)
@@ -170,7 +169,7 @@ class SampleLabels:
                 return self.matrix
             places = {name: place for place, name in enumerate(self.matrix_names or ())}
             lacking = [name for name in names or () if name not in places]
-            _refuse_missing(lacking, places, f"attribute in {self.account.path}", "Add it.")
+            refuse_missing(lacking, places, f"attribute in {self.account.path}", "Add it.")
             return self.matrix[:, [places[name] for name in names or ()]]
         if not names or (table := self.table) is None:
             raise ValueError(f"There are no columns of features in {self.account}")
@@ -187,7 +186,7 @@ class SampleLabels:
     def _rows_among(self, keys: list[str]) -> list[int]:
         if twice := repeated(keys):
             raise ValueError(f"The features have several rows for {quoted(twice)}. Keep one each.")
-        return self._matched(keys, "row of features")
+        return matched(self.ids, keys, "row of features")
 
     def files(self, folder: StrPath, *, suffixes: Iterable[str] | None = None) -> list[Path]:
         """Each sample's file under ``folder``. An id is its path there, its name or its stem.
@@ -201,38 +200,7 @@ class SampleLabels:
         """
         files = visible_files(folder) if suffixes is None else files_under([folder], suffixes)
         paths = [file.relative_to(folder).as_posix() for file in files]
-        return [files[row] for row in self._matched(paths, f"file in {folder}")]
-
-    def _matched(self, keys: list[str], what: str) -> list[int]:
-        """For each id, the position of the key that it names."""
-        exact, loose = {key: [row] for row, key in enumerate(keys)}, dict[str, list[int]]()
-        if not exact.keys() >= set(self.ids):
-            for row, key in enumerate(keys):
-                for spelling in set(_spellings(key)):
-                    loose.setdefault(spelling, []).append(row)
-        found = {own: exact.get(own) or _first_match(own, loose, keys) for own in self.ids}
-        _refuse_missing(
-            [own for own in found if not found[own]],
-            keys,
-            what,
-            f"Fix the ids, or name their column with {option('id')}.",
-        )
-        for own, rows in found.items():
-            if len(rows) > 1:
-                raise ValueError(
-                    f'"{own}" may be {quoted(keys[r] for r in rows)}. Give it in full.'
-                )
-        if twice := repeated(keys[rows[0]] for rows in found.values()):
-            raise ValueError(f"Several ids mean {quoted(twice)}. Spell each sample one way.")
-        if unused := [
-            keys[row] for row in sorted(set(range(len(keys))) - {r[0] for r in found.values()})
-        ]:
-            warnings.warn(
-                f"{quoted(unused, most=3)} have no labels, and are left out. If they are samples "
-                'without any, give each a row, or in Python call select(ids, missing="absent").',
-                stacklevel=3,
-            )
-        return [found[own][0] for own in self.ids]
+        return [files[row] for row in matched(self.ids, paths, f"file in {folder}")]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -291,7 +259,7 @@ def read_inputs(
     for heading in map(parsed.table.heading, needed if parsed.matrix is None else ()):
         columns.left_out.pop(heading, None)
         columns.roles.setdefault(heading, columns.kind(heading))
-    return parsed, columns, columns.find_id(merging=False)
+    return parsed, columns, find_id(columns, merging=False)
 
 
 def row_ids(table: Table, heading: str | None) -> list[str]:
@@ -303,23 +271,3 @@ def row_ids(table: Table, heading: str | None) -> list[str]:
 def distinct_targets(targets: sp.csr_array) -> np.ndarray:
     """A number for each sample, which samples share if they have the same labels."""
     return targets @ np.random.default_rng(0).integers(2**48, size=targets.shape[1])
-
-
-def _spellings(key: str) -> list[str]:
-    """A path from each of its folders on, with and without its suffix."""
-    parts = key.replace("\\", "/").casefold().split("/")
-    tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    return [*tails, *(_SUFFIX.sub("", tail) for tail in tails)]
-
-
-def _first_match(own: str, loose: dict[str, list[int]], keys: list[str]) -> list[int]:
-    """The keys that are the id made longer, or else the one that the id makes longer."""
-    full, *shorter = _spellings(own)
-    whole = ([row for row in loose.get(s, []) if keys[row].casefold() == s] for s in shorter)
-    return loose.get(full) or next(filter(None, whole), [])
-
-
-def _refuse_missing(missing: list[str], available: Iterable[str], what: str, fix: str) -> None:
-    if missing:
-        hint = suggestion(missing[0], available)
-        raise ValueError(f"There is no {what} for {quoted(missing, most=3)}.{hint} {fix}")

@@ -32,6 +32,7 @@ class Lookup:
         self._sure_marks = [mark for mark in LIST_MARKS if mark not in spelled]
         #: The texts of the labels that a cell lists.
         self.items = lru_cache(2**16)(self._items)
+        self._is_below = lru_cache(2**16)(self._lies_below)
 
     def cell(self, labels: Sequence[str]) -> str:
         """Write labels as ``a;b``, or as a JSON list if that could be read as other labels."""
@@ -52,11 +53,8 @@ class Lookup:
 
     def implies(self, cell: str, other: str) -> bool:
         """Whether each label in ``other`` is in ``cell``, or is above one that is."""
-        own = [self.labels[column] for item in self.items(cell) for column in self._owners(item)]
-        implied = {
-            self._ids[up] for label in own for up in [label, *self.taxonomy.ancestors(label)]
-        }
-        return all(implied.intersection(self._owners(item)) for item in self.items(other))
+        own = self.items(cell)
+        return all(any(self._is_below(x, item) for x in own) for item in self.items(other))
 
     def columns(self, texts: Iterable[str]) -> list[int]:
         """A name that several labels have means the one whose parent came before it."""
@@ -101,8 +99,17 @@ class Lookup:
         if self.knows(text) or "://" in text:
             return [text]
         paths = [split_path(text, mark) for mark in (*PATH_MARKS, "/") if mark in text]
-        known = (path for path in paths if path and all(map(self.knows, path)))
-        return next(known, None) or (paths and "/" not in text and paths[0]) or [text]
+        if known := next((path for path in paths if path and all(map(self.knows, path))), None):
+            # "dog/cat" lists two labels, but "vehicle > dog" is a path that the taxonomy lacks.
+            is_path = all(self._is_below(*pair) for pair in zip(known[1:], known, strict=False))
+            return known if is_path or "/" in text else [text]
+        return (paths and "/" not in text and paths[0]) or [text]
+
+    def _lies_below(self, text: str, other: str) -> bool:
+        """Whether a label that ``text`` names is, or lies below, one that ``other`` names."""
+        above = {self.labels[column] for column in self._owners(other)}
+        own = (self.labels[column] for column in self._owners(text))
+        return any(x in above or above.intersection(self.taxonomy.ancestors(x)) for x in own)
 
 
 def _owners_by_text(texts: list[str], columns: Iterable[int]) -> dict[str, list[int]]:

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,8 +19,10 @@ from ..io.files import files_under, visible_files
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.arff import arff_parts
 from .arff import parse_arff
-from .columns import Columns, by_annotator
+from .columns import Columns
 from .formats import parse
+from .id_column import find_id
+from .label_columns import by_annotator, find_labels
 from .labels import SampleLabels, distinct_targets, groups_in, joined, read_inputs, row_ids
 from .lookup import Lookup
 from .parsed import Parsed
@@ -41,7 +45,7 @@ def read_labels(
     inputs: StrPath | None = None,
     votes: Votes = "majority",
     partial: bool = False,
-    empty: Literal["absent", "unlabelled"] = "absent",
+    empty: Literal["absent", "unlabelled"] | None = "absent",
     sheet: str | None = None,
     suffixes: Collection[str] | None = None,
 ) -> SampleLabels:
@@ -64,6 +68,8 @@ def read_labels(
         partial: As for :meth:`Taxonomy.encode`.
         empty: Whether an empty label cell says that the sample has no label, or that nobody has
             labelled it. With ``"unlabelled"``, the file need not have a column of labels.
+            ``None`` is ``"unlabelled"`` for a file that gives no label at all, and otherwise
+            ``"absent"``.
         sheet: The sheet of a workbook.
         suffixes: In a folder, count only such files as samples, as in ``[".wav"]``.
 
@@ -82,33 +88,25 @@ def read_labels(
     """
     if votes not in ("majority", "any", "all"):
         raise ValueError(f'votes must be "majority", "any" or "all", but is {votes!r}.')
-    if empty not in ("absent", "unlabelled"):
-        raise ValueError(f'empty must be "absent" or "unlabelled", but is {empty!r}.')
+    if empty not in ("absent", "unlabelled", None):
+        raise ValueError(f'empty must be "absent", "unlabelled" or None, but is {empty!r}.')
     lookup = Lookup(taxonomy)
-    either = {
-        "ignore": _listed(ignore),
-        "text": _listed(text),
-        "group": _listed(group),
-        "id": _listed(id),
-    }
+    # These may name columns of either file.
+    either = {"ignore": ignore, "text": text, "group": group, "id": id}
+    shared = {role: _listed(headings) for role, headings in either.items()}
     if Path(path).is_dir():
         if group is not None and inputs is None:
             raise ValueError(f"{option('group')} names a column, but {path} is a folder.")
         labels, here = _read_folders(Path(path), lookup, partial, suffixes), {}
     else:
         named = {"annotator": _listed(annotator), "label": _listed(label)}
-        aside = [h for own in (named if inputs else named | either).values() for h in own]
-        parsed = parse(
-            path, lookup, sheet, named["label"], [h for h in aside if h not in named["label"]]
-        )
-        here = {
-            role: [h for h in own if inputs is None or h in parsed.table]
-            for role, own in either.items()
-        }
+        aside = named["annotator"] + ([] if inputs else list(chain(*shared.values())))
+        parsed = parse(path, lookup, sheet, named["label"], aside)
+        here = {r: [h for h in shared[r] if not inputs or h in parsed.table] for r in shared}
         labels = _labelled(parsed, lookup, here | named, votes, partial, empty)
     if inputs is None:
         return labels
-    rest = {role: [h for h in own if h not in here.get(role, ())] for role, own in either.items()}
+    rest = {role: [h for h in own if h not in here.get(role, ())] for role, own in shared.items()}
     return joined(labels, inputs, rest)
 
 
@@ -136,24 +134,11 @@ def read_unlabelled(
     parsed, found, heading = read_inputs(path, Lookup(taxonomy), sheet, id, {}, columns)
     found.find_inputs(None)
     ids = row_ids(parsed.table, heading if heading and parsed.table.column(heading).all() else None)
-    targets, nobody = (
-        sp.csr_array((len(ids), len(taxonomy)), dtype=np.int8),
-        np.zeros(len(ids), bool),
-    )
+    targets = sp.csr_array((len(ids), len(taxonomy)), dtype=np.int8)
     account = Account(str(path), parsed.layout, {"samples": len(ids)}, found.roles, found.left_out)
-    return SampleLabels(
-        taxonomy,
-        ids,
-        targets,
-        None,
-        None,
-        ~nobody,
-        nobody,
-        account,
-        parsed.table,
-        parsed.matrix,
-        parsed.feature_names,
-    )
+    labels = SampleLabels(taxonomy, ids, targets, account=account, table=parsed.table)
+    labels.empty[:], labels.labelled[:] = True, False
+    return replace(labels, matrix=parsed.matrix, matrix_names=parsed.feature_names)
 
 
 class ArffSamples(NamedTuple):
@@ -185,8 +170,9 @@ def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
             raise ValueError(f"{path} has no hierarchical class. Pass the taxonomy of its labels.")
         with errors_at(path):
             taxonomy = Taxonomy(*arff_parts(arff, None))
-    parsed = parse_arff(arff, lookup := Lookup(taxonomy), (), ())
-    labels = _labelled(parsed, lookup, {}, "majority", False, "absent")
+    lookup = Lookup(taxonomy)
+    parsed = parse_arff(arff, lookup, (), ())
+    labels = _labelled(parsed, lookup, {})
     return ArffSamples(to_numpy(labels.matrix), labels.y, taxonomy, parsed.feature_names or [])
 
 
@@ -194,23 +180,24 @@ def _labelled(
     parsed: Parsed,
     lookup: Lookup,
     named: dict[str, list[str]],
-    votes: str,
-    partial: bool,
-    empty: str,
+    votes: str = "majority",
+    partial: bool = False,
+    empty: str | None = "absent",
 ) -> SampleLabels:
     if parsed.layout == "a table" and not named.get("label"):
         parsed = parsed._replace(table=by_annotator(parsed.table, lookup))
     table, columns = parsed.table, Columns(parsed, lookup, named)
     columns.refuse_row_of_sums()
-    columns.find_labels()
+    if not columns.having("label"):
+        columns.roles |= dict.fromkeys(find_labels(columns), "label")
     if not columns.having("label") and empty == "absent":
         raise ValueError(
-            f"{table.path}: none of the columns {quoted(table.header)} holds labels of the "
-            f"taxonomy. Name the right one with {option('label')}, or read samples that nobody has "
-            f"labelled with {option('empty', 'unlabelled')}."
+            f"{table.path}: none of the columns {quoted(table.header)} clearly holds labels of "
+            f"the taxonomy. Name the right one with {option('label')}, or read samples that nobody "
+            f"has labelled with {option('empty', 'unlabelled')}."
         )
     columns.find_parts()
-    ids = row_ids(table, columns.find_id(merging=parsed.matrix is None))
+    ids = row_ids(table, find_id(columns, merging=parsed.matrix is None))
     timed = columns.having("start") + columns.having("end")
     times = row_times(table, timed) if timed else np.zeros((len(table), 0))
     opinion, opinion_firsts = sample, firsts = numbered(ids, *times.T.tolist())
@@ -221,7 +208,8 @@ def _labelled(
     marks, is_blank, is_open = (
         row_marks(columns) if parsed.marks is None else (parsed.marks, nothing, nothing)
     )
-    counts = ~(is_blank if empty == "unlabelled" else is_open)
+    are_blanks_open = empty == "unlabelled" or (empty is None and is_blank.all())
+    counts = ~(is_blank if are_blanks_open else is_open)
     marks = marks if counts.all() else sp.csr_array(marks.multiply(counts[:, None]))
     if len(opinion_firsts) < len(table):
         marks = signed_targets(*(summed(opinion, mask) > 0 for mask in (marks == 1, marks < 0)))

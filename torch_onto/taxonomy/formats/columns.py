@@ -18,7 +18,7 @@ _SYNONYM = {"synonym", "synonyms", "alias", "aliases", "alt"}
 _RELATION = {"relation", "relationship", "predicate", "type"}
 _PATH = {"path", "breadcrumb", "breadcrumbs", "hierarchy", "lineage"}
 # "Number of children", "has parent" and "concept type" describe a label without naming one.
-_ATTRIBUTE = {"count", "num", "number", "n", "has", "type"}
+_ATTRIBUTE = {"count", "num", "number", "n", "has", "is", "type", "level", "depth", "order"}
 _NUMBERED = re.compile(
     r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d{1,9})(name|label|)"
 )
@@ -78,6 +78,8 @@ def _roles(header: tuple[str, ...]) -> Roles:
         return sorted((h for h in found if free.pop(h)), key=is_id_heading, reverse=True)
 
     parents, children, aliases = take(_PARENT, _PARENT_HEADINGS), take(_CHILD), take(_SYNONYM)
+    parents.sort(key=lambda heading: not _is_plain_link(heading))
+    children = children if parents else list(filter(_is_plain_link, children))
     ids, paths = take(_ID, ["labelname"] * ("LabelName" in free)), take(_PATH)
     names = [heading for word in _NAME for heading in take({word})]
     texts = take(_DESCRIPTION) or [h for h in names[1:] if heading_words(h) & _DESCRIPTION]
@@ -85,6 +87,12 @@ def _roles(header: tuple[str, ...]) -> Roles:
     coded = _coded_levels([h for h in header if h not in parents + children + aliases])
     kinds = [heading for heading, own in free.items() if own & _RELATION]
     return Roles(ids, names, parents, children, paths, levels, depths, coded, texts, aliases, kinds)
+
+
+def _is_plain_link(heading: str) -> bool:
+    """True of "parent id" and "child names", but not of "parent path" or "child safe"."""
+    words = {word.removesuffix("s") for word in heading_words(heading) - _PARENT - _CHILD}
+    return is_id_heading(heading) or words <= {*_NAME, "categorie", "classe", "list"}
 
 
 def _levels(header: Sequence[str]) -> list[str]:

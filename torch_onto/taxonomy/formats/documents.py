@@ -11,7 +11,7 @@ from ...io.spelling import fold
 from .codes import are_codes
 from .columns import Roles
 from .dcase import dcase_groups, dcase_parts, is_dcase
-from .nested import nested_parts
+from .nested import nested_parts, refuse_other_mappings
 from .obo import obo_graph_parts
 from .parts import MAX_BYTES, Parts, Reading, description
 from .paths import Tree, path_mark
@@ -57,7 +57,11 @@ def read_document(reading: Reading) -> Parts:
     if _is_text_list(document) and (mark := path_mark(document, slashes=reading.format == "paths")):
         return path_lines(document, mark, reading)
     reading.decide("nested names")
-    return nested_parts(document, "same" if reading.format == "children" else reading.repeats)
+    if reading.format == "children":
+        return nested_parts(document, reading.repeats or "same")
+    parts = nested_parts(document, reading.repeats)
+    refuse_other_mappings(document, reading.repeats)
+    return parts
 
 
 def _is_text_list(value: Any) -> bool:
@@ -65,22 +69,19 @@ def _is_text_list(value: Any) -> bool:
 
 
 def _rows(document: Any, reading: Reading) -> list[list[str]] | None:
-    """Lists of strings, or a flat mapping that shows signs of not running from parent to child."""
+    """Lists of strings, or a flat mapping's pairs, whose direction the rows must then show."""
     if isinstance(document, list):
         return document if all(map(_is_text_list, document)) else None
-    if not isinstance(document, dict) or not all(
-        isinstance(v, str | None) for v in document.values()
-    ):
+    if not isinstance(document, dict) or not any(document.values()):
         return None
-    values = list(filter(None, document.values()))
-    recur = len({*document, *values}) < len(document) + len(values)
-    are_names = values and are_codes(document) and not are_codes(values)
-    if not (recur or are_names or reading.parent is not None):
-        if 2 * sum("," in value for value in values) > len(values):
+    if all(isinstance(value, str | None) for value in document.values()):
+        lists = [value for value in document.values() if value and "," in value]
+        if 2 * len(lists) > len(document) and not are_codes(document) and reading.parent is None:
             raise ValueError('"parent: a, b" would be one child. Write "parent: [a, b]".')
-        if len(values) < 4:  # More parents than that would not each have just one child.
-            return None
-    return [[key, value or ""] for key, value in document.items()]
+        return [[key, value or ""] for key, value in document.items()]
+    if reading.parent is not None and all(_is_text_list(own or []) for own in document.values()):
+        return [[key, value] for key, own in document.items() for value in own or [""]]
+    return None
 
 
 def _is_record(value: Any, reading: Reading) -> bool:

@@ -4,7 +4,7 @@ import re
 from itertools import compress, takewhile, zip_longest
 
 from ..._messages import option, quoted
-from ...io.grid import Grid
+from ...io.grid import Grid, filled_width
 from ...io.spelling import fold
 from ...io.table import MAX_TITLE_LINES, Table, table_with
 from .codes import CODE
@@ -34,7 +34,7 @@ def known_table(grid: Grid, reading: Reading) -> Table | None:
 
 def split_header(grid: Grid, reading: Reading) -> tuple[list[str], Grid]:
     """A header whose words we do not know, or none, and the rows of data below it."""
-    rows = [row if row[-1] else _trimmed(row) for row in grid.rows]
+    rows = [row if row[-1] else row[: filled_width(row)] for row in grid.rows]
     header, start = _header(rows, grid, reading)
     reading.leave_out((row[0] for row in rows[: start - bool(header)]), "a title")
     kept = [index >= start and row != header for index, row in enumerate(rows)]
@@ -66,10 +66,6 @@ def _header(rows: list[list[str]], grid: Grid, reading: Reading) -> tuple[list[s
         reading.warn(f'"{rows[0][0]}" is read as a title. If it is a label, pass {keep}.')
         return [], 1
     return [], 0
-
-
-def _trimmed(row: list[str]) -> list[str]:
-    return row[: max(index for index, cell in enumerate(row) if cell) + 1]
 
 
 def _is_apart(row: list[str], rows: list[list[str]]) -> bool:

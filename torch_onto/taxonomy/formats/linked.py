@@ -6,7 +6,7 @@ from itertools import chain, compress
 
 from ..._messages import option, quoted, suggestion
 from ...io.lists import split_list
-from ...io.spelling import fold, heading_words
+from ...io.spelling import fold, heading_stem, heading_words
 from ...io.table import Table
 from .codes import are_codes
 from .columns import Roles, is_id_heading
@@ -53,7 +53,7 @@ def row_descriptions(table: Table, roles: Roles, reading: Reading) -> list[str]:
             del columns[heading]
     reading.decide(reading.layout, description=columns)
     for heading in columns.keys() & roles.synonyms:
-        columns[heading] = ["; ".join(split_list(cell, _never)) for cell in columns[heading]]
+        columns[heading] = ["; ".join(split_list(cell)) for cell in columns[heading]]
     return list(map(description, zip(*columns.values(), strict=True))) or [""] * len(table)
 
 
@@ -137,7 +137,7 @@ def _edge_parts(table: Table, roles: Roles, reading: Reading) -> Parts:
     texts = row_descriptions(table, roles, reading)
     described = dict(compress(zip(rows[:, 1], texts, strict=True), texts))
     if fold(sides[1][0]) == "children":
-        lists = [split_list(cell, _never) or [""] for cell in rows[:, 1]]
+        lists = [split_list(cell) or [""] for cell in rows[:, 1]]
         rows, described = rows.repeat(list(map(len, lists)), axis=0), {}
         rows[:, 1] = rows[:, 3] = list(chain.from_iterable(lists))
     for null in ("NULL", "\\N"):
@@ -154,9 +154,4 @@ def _edge_parts(table: Table, roles: Roles, reading: Reading) -> Parts:
 
 def _alike(headings: list[str]) -> list[str]:
     """The first heading and its numbered fellows, such as "parent 1" and "parent 2"."""
-    stems = [re.sub(r"\d", "", fold(heading)) for heading in headings]
-    return [heading for heading, stem in zip(headings, stems, strict=True) if stem == stems[0]]
-
-
-def _never(_: str) -> bool:
-    return False
+    return [heading for heading in headings if heading_stem(heading) == heading_stem(headings[0])]

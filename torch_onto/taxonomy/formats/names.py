@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..._messages import quoted
 from ...io import StrPath, read_text
 from ...io.files import content_suffix
-from ...io.grid import WORKBOOKS, read_grid
+from ...io.grid import WORKBOOKS, read_workbook, split_cells
 from .columns import Roles
 from .documents import load_document
 from .ncbi import read_scientific_names
@@ -19,8 +19,7 @@ def with_names(parts: Parts, names: Names, descriptions: Names) -> Parts:
     for role, given in {"names": names, "descriptions": descriptions}.items():
         if given is not None:
             new = given if isinstance(given, Mapping) else _read(given, parts.labels, role)
-            old = getattr(parts, role) or [x if role == "names" else "" for x in parts.labels]
-            parts = parts._replace(**{role: list(map(new.get, parts.labels, old))})  # type: ignore[arg-type]
+            parts = parts.with_texts(role, new)
     return parts
 
 
@@ -30,10 +29,12 @@ def _read(path: StrPath, labels: list[str], role: str) -> dict[str, str]:
         document = load_document(path)
         items = document.items() if isinstance(document, dict) else ()
         tables = [[[key, *(value if isinstance(value, list) else [value])] for key, value in items]]
+    elif content_suffix(path) in WORKBOOKS:
+        tables = [read_workbook(path, None).rows]
     else:
-        tables = [read_grid(path).rows]
-        if content_suffix(path) not in WORKBOOKS:
-            tables.append([line.strip().split(None, 1) for line in read_text(path).split("\n")])
+        text = read_text(path)
+        by_spaces = [line.strip().split(None, 1) for line in text.split("\n")]
+        tables = [split_cells(text, None, path).rows, by_spaces]
     # The reading that covers the most labels is the right one.
     known = set(labels)
     if texts := max((_beside(rows, c, known, role) for rows in tables for c in range(3)), key=len):

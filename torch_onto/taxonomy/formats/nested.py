@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from ..._messages import option, quoted
+from ...io.numbers import is_number
+from .codes import CODE
 from .parts import Parts, Repeats
 from .paths import Tree
 
@@ -61,3 +63,39 @@ def _refuse_adjacency_list(entries: list[tuple[str, int | None, str]]) -> None:
                 f"children. Pass {option('repeats', 'same')} if they are one label, or "
                 f"{option('repeats', 'distinct')}."
             )
+
+
+def refuse_other_mappings(document: Any, repeats: Repeats | None) -> None:
+    """A file may map labels to numbers, definitions or parents, which are not their children."""
+    nodes = [document]
+    for node in nodes:
+        values = list(node.values()) if isinstance(node, dict) else node
+        nodes += [value for value in values if isinstance(value, dict | list)]
+        if isinstance(node, dict) and (key := _key_of_attribute(node)):
+            raise ValueError(
+                f'"{key}" has {quoted(_names(node[key]), most=3)}, which may describe it or be '
+                f"below it. Write children as lists, or pass {option('format', 'children')}."
+            )
+    groups = list(filter(None, document.values())) if isinstance(document, dict) else []
+    members = {name for group in groups for name in _names(group)}
+    if not repeats and len(groups) > max(len(members), 2):
+        raise ValueError(
+            f"{len(groups)} keys list just {quoted(sorted(members), most=3)}. Pass "
+            f"{option('parent', 1)} if those are their parents, or {option('repeats', 'distinct')} "
+            "if they are their children."
+        )
+
+
+def _key_of_attribute(mapping: dict[str, Any]) -> str | None:
+    """A key that has a lone number, or the first if all have lone values or just number theirs."""
+    lone = {key: value for key, value in mapping.items() if isinstance(value, str) and value}
+    is_index = all(key == str(n) and mapping[key] for n, key in enumerate(mapping)) and not any(
+        name.isdecimal() for value in mapping.values() for name in _names(value)
+    )
+    if len(mapping) > 1 and (len(lone) == len(mapping) or is_index):
+        return next(iter(mapping))
+    return next((key for key in lone if is_number(lone[key]) and not CODE.fullmatch(key)), None)
+
+
+def _names(node: Any) -> list[str]:
+    return [name for name, _ in _items(node)]

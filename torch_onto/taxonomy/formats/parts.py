@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...io import StrPath
 
@@ -32,6 +32,12 @@ class Parts(NamedTuple):
         shown = [name or label for label, name in names.items()]
         described = [texts.get(label, "") for label in names] if texts else None
         return cls(list(names), edges, shown, "all", described)
+
+    def with_texts(self, field: str, texts: Mapping[str, str]) -> "Parts":
+        """With these ``"names"`` or ``"descriptions"`` for the labels that they cover."""
+        old = getattr(self, field) or [label if field == "names" else "" for label in self.labels]
+        new: Any = list(map(texts.get, self.labels, old))
+        return self._replace(**{field: new})
 
 
 @dataclass

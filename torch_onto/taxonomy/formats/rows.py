@@ -1,12 +1,12 @@
 """Rows of cells. Where no heading suggests a layout, the cells alone must show one."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
 from ..._messages import option, quoted
 from ...io.grid import Grid
+from ...io.numbers import is_number
 from ...io.table import Table
 from .codes import are_codes, nested_share
 from .columns import Roles
@@ -16,7 +16,6 @@ from .parts import Parts, Reading
 from .tables import are_levels, table_parts
 
 MAX_CELLS = 50_000_000
-_NUMBER = re.compile(r"[-+]?(\d*[.,])?\d+")
 _NO_ROLES = Roles.of([])
 
 type Columns = dict[str, list[str]]
@@ -30,12 +29,8 @@ def grid_parts(grid: Grid, reading: Reading) -> Parts:
             return parts
         header, body = table.header, Grid(grid.path, table.cells.tolist(), table.lines)
         roles = Roles.of(header)
-        if (
-            reading.id
-            or reading.name
-            or roles.coded_levels
-            or (roles.names and roles.ids + roles.depths)
-        ):
+        are_records = reading.id or reading.name or (roles.names and roles.ids + roles.depths)
+        if are_records or roles.coded_levels:
             raise no_evidence(table)
     else:
         header, body = split_header(grid, reading)
@@ -94,24 +89,19 @@ def _content_roles(columns: Columns, header: list[str], reading: Reading) -> Rol
     if len(own) > 2 and coded == [True, False] * (len(own) // 2):
         levels = [(own[i], own[i + 1], "") for i in range(0, len(own), 2)]
         return _NO_ROLES._replace(coded_levels=levels)
-    numeric = [h for h in own if all(map(_NUMBER.fullmatch, columns[h]))]
+    numeric = [h for h in own if all(map(is_number, columns[h]))]
     if len(own) > 2 and own[-1] in numeric and first not in numeric and not ids:
         own.pop()  # Weights or counts.
     relations = [h for h in own[1:] if len(own) == 3 and any(map(is_a, set(columns[h])))][:1]
     own = [heading for heading in own if heading not in relations]
     cells = [columns[heading] for heading in own]
-    if (
-        len(own) == 2
-        and all(cells[0])
-        and (all(cells[1]) or not ids)
-        and reading.format != "levels"
-    ):
+    are_pairs = len(own) == 2 and all(cells[0]) and (all(cells[1]) or not ids)
+    if are_pairs and reading.format != "levels":
         side = own.index(chosen[0]) if {*chosen} & {*own} else _parent_side(cells, reading)
         if side is None or (reading.parent is not None and own[side] not in chosen):
             return _NO_ROLES
-        return _NO_ROLES._replace(
-            parents=[own[side]], children=[own[1 - side]], relations=relations
-        )
+        parent, child = own[::-1] if side else own
+        return _NO_ROLES._replace(parents=[parent], children=[child], relations=relations)
     if all(map(all, cells)) and len(set(cells[0])) > len(set(cells[-1])):
         own, cells = own[::-1], cells[::-1]  # The finest level comes first.
     has_groups = not all(cells[0]) or len(set(cells[0])) < len(set(zip(*cells, strict=True)))
@@ -148,7 +138,9 @@ def _parent_side(cells: list[list[str]], reading: Reading) -> int | None:
     parents, children = counts[sides[0]], counts[1 - sides[0]]
     recurring = sum(n for label, n in parents.items() if n > 1 or label in children)
     are_names = not are_codes(parents) and nested_share(children) >= 0.5
-    return sides[0] if reading.format or (2 * recurring >= len(edges) and not are_names) else None
+    are_counts = all(map(is_number, parents)) and not are_codes(children)
+    is_shown = 2 * recurring >= len(edges) and not (are_names or are_counts)
+    return sides[0] if reading.format or is_shown else None
 
 
 def no_evidence(table: Table) -> ValueError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from operator import contains
 from typing import Any
 
 from ..._messages import option, quoted
@@ -123,18 +124,29 @@ def _path_parts(table: Table, roles: Roles, reading: Reading) -> Parts | None:
     for heading in dict.fromkeys([*roles.paths, *filter(None, table.header)]):
         cells = table.column(heading).tolist()
         is_headed = heading in roles.paths or bool(reading.format)
-        if mark := path_mark(cells, slashes=is_headed, least=0 if is_headed else 0.1):
-            key = [h for h in roles.ids[:1] if h != heading]
-            reading.decide(f'paths with "{mark.strip()}"', id=key, path=[heading])
-            ids = table.column(key[0]).tolist() if key else None
-            texts = row_descriptions(table, roles, reading)
-            return path_parts(split_paths(cells, mark, reading), reading.repeats, ids, texts)
+        if not (mark := path_mark(cells, slashes=is_headed, least=0 if is_headed else 0.1)):
+            continue
+        key, named = ([h for h in own[:1] if h != heading] for own in (roles.ids, roles.names))
+        paths = split_paths(cells, mark, reading)
+        ends = [fold("".join(path[-1:])) for path in paths]
+        own = ({*map(fold, row)} for row in table.columns(key + named).tolist())
+        # The path of a label's picture or page does not end in its id or name.
+        is_other = named and 2 * sum(map(contains, own, ends)) <= len(paths)
+        if is_other and mark == "/" and not reading.format:
+            continue
+        ids = table.column(key[0]).tolist() if key else []
+        named = named if ends == list(map(fold, ids)) else []
+        reading.decide(f'paths with "{mark.strip()}"', id=key, name=named, path=[heading])
+        parts = path_parts(paths, reading.repeats, ids, row_descriptions(table, roles, reading))
+        return parts.with_texts("names", names_by_id(table, ids, named)) if named else parts
     return None
 
 
 def _paths(table: Table, levels: Sequence[str]) -> list[list[str]]:
     # "NA" is a missing rank only in a table of ranks; elsewhere it may be North America.
-    missing = _NO_RANK if {"family", "genus", "order", "phylum"} & set(map(fold, levels)) else ()
+    is_ranked = {"family", "genus", "order", "phylum"} & set(map(fold, levels))
+    missing: Sequence[str] = _NO_RANK if is_ranked else ()
+    missing = ("none",) if levels == ["supercategory"] else missing  # As Roboflow writes COCO.
     return [[cell for cell in row if cell not in missing] for row in table.columns(levels).tolist()]
 
 

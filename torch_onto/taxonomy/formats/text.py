@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ..._messages import option
 from ...io import read_text
 from ...io.files import content_suffix
 from ...io.grid import SEPARATORS, WORKBOOKS, Grid, commonest_separator, read_workbook, split_cells
@@ -69,9 +70,8 @@ def read_lines(reading: Reading) -> Parts:
         reading.decide("an indented outline")
         return outline_parts(_outline_rows(lines), reading.repeats)
     parents = set(_PARENT_AND_COLON.findall("\n".join(sample)))
-    if layout in (None, "children") and 2 * len(parents) > len(sample):
-        reading.format, reading.header = "children", False
-        grid = split_cells(_PARENT_AND_COLON.sub(r"\1,", text), ",", path)
+    if layout in (None, "children", "codes") and 2 * len(parents) > len(sample):
+        grid, reading.header = _colon_grid(text, reading), False
     elif layout in (None, "codes") and all(map(_ALIGNED.match, sample[1:] or sample)):
         grid = Grid.of(path, (re.split(" {2,}", line.strip()) for line in text.split("\n")))
     elif layout in (None, "codes") and _are_codes_and_names(sample):
@@ -81,6 +81,17 @@ def read_lines(reading: Reading) -> Parts:
         splits = _splits(sample, layout)
         grid = Grid.of(path, [line.split(None, splits) for line in text.split("\n")])
     return grid_parts(grid, reading)
+
+
+def _colon_grid(text: str, reading: Reading) -> Grid:
+    """From lines "parent: a, b". Without such lists, they may as well be "id: name"."""
+    grid = split_cells(_PARENT_AND_COLON.sub(r"\1,", text), ",", reading.path)
+    firsts, seconds = ([row[c] for row in grid.rows if row[c:]] for c in (0, 1))
+    are_names = are_codes(firsts) and not are_codes(seconds)
+    if reading.format == "children" or (any(row[2:] for row in grid.rows) and not are_names):
+        reading.format = "children"
+        return grid
+    return Grid.of(reading.path, (line.split(":", 1) for line in text.split("\n")))
 
 
 def _are_codes_and_names(sample: list[str]) -> bool:
@@ -131,4 +142,12 @@ def _splits(sample: list[str], layout: str | None) -> int:
     recurring = sum(word in firsts for row in words for word in row[1:])
     are_children = len(firsts) == len(words) and 3 * recurring >= len(words)
     are_pairs = all(len(row) == 2 for row in words[1:])
-    return -1 if layout in ("edges", "children") or are_pairs or are_children else 0
+    if layout in ("edges", "children") or are_pairs or are_children:
+        return -1
+    if not layout and all(row[1:] for row in words):
+        raise ValueError(
+            f'A line such as "{sample[-1].strip()[:80]}" may be one label or several. Pass '
+            f"{option('format', 'flat')} if it is one, or {option('format', 'children')} if it is "
+            "a parent and its children."
+        )
+    return 0
