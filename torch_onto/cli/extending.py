@@ -30,6 +30,7 @@ def extend(
     from ..hypernymy import extending, suggest_parents
     from ..io.files import refuse_existing
     from ..io.grid import csv_text
+    from ..nn.backbones.pretrained import without_loading_bars
     from ..taxonomy import Taxonomy
     from ..text.encoders import DEFAULT_ENCODER
 
@@ -39,9 +40,15 @@ def extend(
     if out is not None:
         refuse_existing([] if overwrite else [out])
         extending.check_output(taxonomy, new, out)
-    ranked = suggest_parents(
-        taxonomy, new, text or None, definitions=new, top=top, encoder=encoder or DEFAULT_ENCODER
-    )
+    with without_loading_bars():
+        ranked = suggest_parents(
+            taxonomy,
+            new,
+            text or None,
+            definitions=new,
+            top=top,
+            encoder=encoder or DEFAULT_ENCODER,
+        )
     sys.stdout.write(csv_text(extending.report_rows(taxonomy, ranked, existing, accept)))
     parents = {term: best.parent for term, (best, *_) in ranked.items() if best.score >= accept}
     print(f"{len(parents)} of {len(new)} new terms reach {accept:g}.", file=sys.stderr)

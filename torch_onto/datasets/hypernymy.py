@@ -14,7 +14,12 @@ _BLESS_RELATIONS = ("hyper", "mero", "coord", "random-n")
 
 @dataclass(frozen=True, eq=False)
 class LabelledPairs:
-    """``pairs[i]`` is (hypernym, hyponym) if ``y[i]``, and otherwise two terms that are not."""
+    """Pairs of terms, each labelled as is-a or not.
+
+    Args:
+        pairs: Pairs of strings, with the supposed hypernym first.
+        y: ``[pairs]``: whether each is a true (hypernym, hyponym).
+    """
 
     pairs: list[tuple[str, str]]
     y: np.ndarray
@@ -28,7 +33,7 @@ class LabelledPairs:
 
     @classmethod
     def bless(cls, path: StrPath) -> "LabelledPairs":
-        """BLESS (Baroni and Lenci): hypernyms against parts, siblings and random nouns."""
+        """Read BLESS (Baroni and Lenci) at ``path``: hypernyms, parts, siblings and other nouns."""
         grid = read_grid(path)
         for index, row in enumerate(grid.rows):
             if len(row) < 4 or not row[0].endswith("-n") or "-" not in row[3]:
@@ -42,14 +47,22 @@ class LabelledPairs:
 
     @classmethod
     def entailment(cls, path: StrPath) -> "LabelledPairs":
-        """ENTAILMENT (Baroni et al.): the columns word1 (the hyponym), word2 and label."""
+        """Read ENTAILMENT (Baroni et al.) at ``path``: word1 (the hyponym), word2 and label."""
         table = read_table(path, key="word1")
         pairs = list(zip(table.text("word2"), table.text("word1"), strict=True))
         return cls(pairs, np.array(table.choices("label", ["True", "False"])) == "True")
 
     @classmethod
     def from_taxonomy(cls, taxonomy: Taxonomy, *, seed: int = 0) -> "LabelledPairs":
-        """Every label with each of its ancestors, and as many random unrelated pairs."""
+        """Every label with each of its ancestors, and as many random unrelated pairs.
+
+        Args:
+            taxonomy: Its names are the terms.
+            seed: For the unrelated pairs.
+
+        Returns:
+            Equally many pairs of each class.
+        """
         size, names = len(taxonomy), taxonomy.names
         below, above = taxonomy.encode_sparse(taxonomy).nonzero()
         found = {

@@ -29,8 +29,14 @@ _AFTER_HYPONYM = re.compile(
 class Evidence:
     """One pass over ``texts`` for every sentence in which two of ``names`` meet as noun phrases.
 
-    Pass it in place of the texts to ask several questions without reading them again. Options are
-    as for :func:`~torch_onto.text.extract_triples`.
+    Pass it in place of the texts to ask several questions without reading them again.
+
+    Args:
+        texts: Files or folders of English text, or None for no evidence.
+        names: The labels' names and the new terms.
+        tagger: As for :func:`~torch_onto.text.extract_triples`.
+        workers: As for :func:`~torch_onto.text.extract_triples`.
+        progress: Show a progress bar.
     """
 
     def __init__(
@@ -65,12 +71,13 @@ class Evidence:
         self.meetings, self.statements = (self._matrix(c) for c in (meetings, statements))
 
     def rows(self, names: Sequence[str]) -> np.ndarray:
+        """The row, and column, of each of ``names`` in ``meetings`` and ``statements``."""
         if missing := [name for name in names if name not in self._rows]:
             raise ValueError(f"The evidence was gathered without {quoted(missing)}. Include them.")
         return np.array([self._rows[name] for name in names], dtype=int)
 
     def sentences(self, hypernym: str, hyponym: str) -> list[str]:
-        """A few in which they meet: those that state is-a first, then the closest."""
+        """Up to three in which ``hypernym`` and ``hyponym`` meet, those that state is-a first."""
         below, above = self.rows([hyponym, hypernym]).tolist()
         return [sentence for *_, sentence in self._sentences.get((below, above), [])]
 

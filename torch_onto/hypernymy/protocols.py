@@ -27,21 +27,29 @@ _SIDES = {"concept": [1], "hypernym": [0], "term": [0, 1]}
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One entry for each time that a pair was tested."""
+    """The outcome of a protocol. Each array has one entry for each time that a pair was tested."""
 
     y: np.ndarray
+    """Whether the pair is is-a."""
     scores: np.ndarray
     """Decision values: above 0 means is-a."""
     fold: np.ndarray
+    """The number of the pair's fold."""
     coverage: float
     """The share of pairs whose terms both have a learned vector. The others are scored too."""
 
     @property
     def fold_accuracies(self) -> np.ndarray:
+        """``[folds]``: the accuracy in each."""
         return np.bincount(self.fold, (self.scores > 0) == self.y) / np.bincount(self.fold)
 
     def figures(self) -> dict[str, float]:
-        """All are pooled over the folds, except the paper's ``fold_accuracy``, a mean of folds."""
+        """Summarize the evaluation.
+
+        Returns:
+            ``accuracy``, ``f1`` and ``average_precision``, pooled over the folds; the paper's mean
+            of folds, ``fold_accuracy``; ``coverage``; and the ``majority`` class's share.
+        """
         predicted = self.scores > 0
         return {
             "accuracy": float(np.mean(predicted == self.y)),
@@ -53,7 +61,7 @@ class Evaluation:
         }
 
     def p_value(self, other: "Evaluation") -> float:
-        """Of a paired t-test between two methods' accuracies on the same folds."""
+        """The p-value of a paired t-test against the accuracies of ``other`` on the same folds."""
         if not (np.array_equal(self.fold, other.fold) and np.array_equal(self.y, other.y)):
             raise ValueError("A paired test needs the same data set and protocol on both sides.")
         own, theirs = self.fold_accuracies, other.fold_accuracies
@@ -61,11 +69,18 @@ class Evaluation:
 
 
 def folds(data: LabelledPairs, held_out: HeldOut) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Masks (train, test) over the pairs. No training pair shares a term with a test pair.
+    """Split pairs so that no training pair shares a term with a test pair.
 
-    A test fold is the pairs with one hyponym (``"concept"``), with one ``"hypernym"``, or with one
-    ``"term"`` on either side. That of a term as general as the root leaves nothing to train on, so
-    it is skipped: its pairs are tested in the folds of their other terms.
+    The fold of a term as general as the root leaves nothing to train on, so it is skipped. Its
+    pairs are tested in the folds of their other terms.
+
+    Args:
+        data: The pairs.
+        held_out: A test fold is the pairs with one hyponym (``"concept"``), with one
+            ``"hypernym"``, or with one ``"term"`` on either side.
+
+    Yields:
+        The masks (train, test), each ``[pairs]``.
     """
     if held_out not in _SIDES:
         raise ValueError(f"held_out must be one of {quoted(_SIDES)}, but is {held_out!r}.")
@@ -86,7 +101,16 @@ def folds(data: LabelledPairs, held_out: HeldOut) -> Iterator[tuple[np.ndarray, 
 
 
 def leave_one_out(classifier: PairClassifier, data: LabelledPairs, held_out: HeldOut) -> Evaluation:
-    """Experiments 1 and 3: score each of :func:`folds` as if ``classifier`` were refitted on it."""
+    """Experiments 1 and 3: score each of :func:`folds` as if ``classifier`` were refitted on it.
+
+    Args:
+        classifier: It need not be fitted, and is not changed.
+        data: Up to 40,000 pairs.
+        held_out: As for :func:`folds`.
+
+    Returns:
+        The decision on each test pair of each fold.
+    """
     if len(data) > MAX_PAIRS:
         raise ValueError(f"Leave-one-out takes up to {MAX_PAIRS:,} pairs, not {len(data):,}.")
     if not _has_both_classes(data.y):
@@ -107,7 +131,13 @@ def leave_one_out(classifier: PairClassifier, data: LabelledPairs, held_out: Hel
 def across(classifier: PairClassifier, train: LabelledPairs, test: LabelledPairs) -> Evaluation:
     """Experiments 2 and 4: fit on the pairs of ``train`` that share no term with ``test``.
 
-    For the t-test, the pairs with one hyponym count as a fold.
+    Args:
+        classifier: A clone of it is fitted.
+        train: The pairs to fit on.
+        test: The pairs to score.
+
+    Returns:
+        The decision on each test pair. For the t-test, the pairs with one hyponym are a fold.
     """
     ids, test_ids = np.split(_term_ids(train.pairs + test.pairs), [len(train)])
     kept = np.flatnonzero(_shares_no_term(ids, test_ids))

@@ -23,10 +23,11 @@ class Corpus:
 
     @property
     def num_bytes(self) -> int:
+        """The size of the files on disk."""
         return sum(path.stat().st_size for path in self.files)
 
     def blocks(self, *, progress: bool = False) -> Iterator[str]:
-        """The text, a few hundred kilobytes at a time."""
+        """The text, a few hundred kilobytes at a time, with a bar if ``progress`` is set."""
         bar = tqdm(
             desc="Reading", total=self.num_bytes, unit="B", unit_scale=True, disable=not progress
         )

@@ -9,6 +9,7 @@ from .._arrays import to_numpy
 from .._extras import require
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_SHORT = 12
 
 
 def load_encoder(source: Any) -> Any:
@@ -28,7 +29,19 @@ def load_encoder(source: Any) -> Any:
 
 def unit_vectors(encoder: Any, terms: list[str]) -> np.ndarray:
     """``[terms, channels]`` in float32, each row of length 1."""
-    # Terms are a few tokens long, so the library's usual batches leave the cores half idle.
-    options = {"batch_size": 256} if hasattr(encoder, "tokenizer") else {}
-    vectors = to_numpy(encoder.encode(terms, **options)).astype(np.float32)
+    if hasattr(getattr(encoder, "tokenizer", None), "pad_token") and terms:
+        vectors = _encoded_by_length(encoder, terms)
+    else:
+        vectors = to_numpy(encoder.encode(terms))
+    vectors = vectors.astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+def _encoded_by_length(encoder: Any, texts: list[str]) -> np.ndarray:
+    """sentence-transformers batches by characters, so 40% of its work on names would be padding."""
+    tokens = encoder.tokenizer(texts, verbose=False)["input_ids"]
+    lengths, parts = np.minimum(list(map(len, tokens)), _SHORT), []
+    for length in np.unique(lengths):
+        group = [texts[row] for row in np.flatnonzero(lengths == length)]
+        parts.append(encoder.encode(group, batch_size=256 if length < _SHORT else 32))
+    return np.vstack(parts)[lengths.argsort(kind="stable").argsort()]

@@ -30,6 +30,9 @@ def taxonomy_pairs(
             label, provided that pairs remain below them.
         held_out: Pairs to leave out, as for :func:`without_pairs`.
 
+    Returns:
+        The pairs.
+
     Example:
         >>> taxonomy_pairs(Taxonomy.from_dict({"Thing": {"Animal": ["Dog"], "Plant": []}}))
         [('animal', 'dog')]

@@ -52,6 +52,12 @@ def tokenize(text: str) -> list[str]:
 def as_term(name: str) -> str:
     """The spelling under which pairs, triples and embeddings know a name.
 
+    Args:
+        name: In any letter case, with hyphens, underscores or spaces.
+
+    Returns:
+        Its lower-case tokens, joined by spaces.
+
     Example:
         >>> as_term("Self-propelled_Vehicle")
         'self propelled vehicle'
