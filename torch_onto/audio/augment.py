@@ -9,17 +9,25 @@ _EQUALIZER_POINTS = 6
 
 
 class SpectrogramAugment(nn.Module):
-    """Changes each clip's timing, pitch and tone in training mode, and nothing in evaluation.
+    """Randomly changes each clip's timing, pitch and tone, and masks parts of it.
+
+    In evaluation mode it returns its input unchanged.
 
     Args:
-        crop: Keep this many frames. Leave it out where a tag may hold for only part of a clip.
-        stretch: The largest change of speed, as a logarithm.
+        crop: The number of frames to keep, or by default all. Do not crop if a tag may hold for
+            only a part of a clip.
+        stretch: The natural logarithm of the largest change of speed.
         shift: The largest shift of pitch, in bands.
         equalize: The largest gain of a smooth random filter, in decibels.
-        mask: The widest blanked range of bands, and half the longest of frames.
+        mask: The largest width of a frequency mask, in bands. A time mask may be twice as many
+            frames long. There are two masks of each kind.
 
     Shapes:
-        ``[batch, frames, bands]`` in decibels, to the same with ``crop`` frames.
+        Decibels ``[batch, frames, bands]`` to the same shape, with ``crop`` frames if it is given.
+
+    Example:
+        >>> SpectrogramAugment(crop=50)(torch.randn(2, 100, 64)).shape
+        torch.Size([2, 50, 64])
     """
 
     def __init__(
@@ -36,6 +44,7 @@ class SpectrogramAugment(nn.Module):
         self.equalize, self.mask = equalize, mask
 
     def forward(self, features: Tensor) -> Tensor:
+        """Augment a batch, with the shapes that the class describes."""
         if not self.training:
             return features
         return self._masked(self._equalized(self._shifted(self._retimed(features))))

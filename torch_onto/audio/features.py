@@ -26,7 +26,7 @@ _MOST_FAULTS_SHOWN = 10
 
 
 def default_cache() -> Path:
-    """Under ``TORCH_ONTO_CACHE``, or else in the user's cache folder."""
+    """Return a folder under ``TORCH_ONTO_CACHE``, or else in the user's cache folder."""
     return Path(os.environ.get("TORCH_ONTO_CACHE") or pooch.os_cache("torch-onto"), "features")
 
 
@@ -37,10 +37,20 @@ def extract_features(
     cache: StrPath | None = None,
     progress: bool = True,
 ) -> list[Tensor]:
-    """Return each file's ``[frames, bands]``, or one error that names the bad files.
+    """Compute the log-mel features of audio files, in parallel.
 
-    ``cache`` is a folder. Entries are named by a hash of the file's bytes and of the settings, so
-    none goes stale, and the folder can be shared or deleted at any time.
+    Args:
+        files: The paths of the audio files.
+        log_mel: The settings of the features. By default, ``LogMel()``.
+        cache: A folder in which to keep the features. Each entry is named by a hash of the file's
+            bytes and the settings, so the folder can be shared, or deleted at any time.
+        progress: Whether to show a progress bar in a terminal.
+
+    Returns:
+        One tensor ``[frames, bands]`` for each file.
+
+    Raises:
+        ValueError: If files are missing, damaged or truncated. It names the first ten.
     """
     settings = log_mel or LogMel()
     if cache is None:
@@ -55,9 +65,18 @@ def stored_features(
     cache: StrPath,
     progress: bool = True,
 ) -> Sequence[Tensor]:
-    """As :func:`extract_features`, but each is read from ``cache`` when it is used.
+    """Compute features as :func:`extract_features` does, but leave them on disk.
 
-    So the features may be larger than memory.
+    Use it when the features are larger than memory.
+
+    Args:
+        files: The paths of the audio files.
+        log_mel: The settings of the features. By default, ``LogMel()``.
+        cache: The folder that holds the features. It must stay while they are in use.
+        progress: Whether to show a progress bar in a terminal.
+
+    Returns:
+        A sequence that reads a file's ``[frames, bands]`` each time it is indexed.
     """
     settings = log_mel or LogMel()
     return _OnDisk(_for_each(files, lambda path: _cached(path, settings, cache)[0], progress))

@@ -22,16 +22,24 @@ _PIECE_SECONDS = 40
 
 
 def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
-    """Read WAV, FLAC, Ogg, MP3 or AIFF as mono ``float32`` at ``sample_rate``.
+    """Read an audio file as a mono waveform, with the samples that ``librosa.load`` gives.
 
-    The samples are those of ``librosa.load``, but a truncated file is an error.
+    Args:
+        path: A WAV, FLAC, Ogg, MP3 or AIFF file.
+        sample_rate: The rate to resample to, in hertz.
+
+    Returns:
+        ``[samples]``, in ``float32``.
+
+    Raises:
+        ValueError: If the file is damaged, truncated or empty.
     """
     try:
         with (
             Path(path).open("rb") as stream,
             soundfile.SoundFile(stream.fileno(), closefd=False) as file,
         ):
-            # libsndfile's own conversion of the commonest samples takes ten times as long.
+            # Reading 16-bit samples as floats takes libsndfile nine times as long.
             kind, unit = ("int16", 2**15) if file.subtype == "PCM_16" else ("float32", 1)
             frames = file.read(file.frames, dtype=kind, always_2d=True)
             truncated = _is_truncated(file, len(frames), path)
@@ -50,7 +58,7 @@ def load_audio(path: StrPath, sample_rate: int = 32_000) -> np.ndarray:
 
 
 def _resampled(mono: np.ndarray, before: int, after: int) -> np.ndarray:
-    """A long recording goes in pieces, so that every core helps."""
+    """Resample a long recording in pieces on all cores, since that is most of its cost."""
     resample = partial(librosa.resample, orig_sr=before, target_sr=after)
     if len(mono) <= _PIECE_SECONDS * before:
         return resample(mono)

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torchaudio.functional import melscale_fbanks
-
-from .._arrays import is_plain_cpu
 
 SILENCE_DB = -100.0
 _FRAMES_PER_BLOCK = 768
@@ -18,7 +15,23 @@ _FRAMES_PER_BLOCK = 768
 
 @dataclass(frozen=True, kw_only=True)
 class LogMel:
-    """Log-mel power in decibels, with the paper's settings and librosa's conventions.
+    r"""Computes log-mel power in decibels, with the paper's settings and librosa's conventions.
+
+    .. math:: S = 10 \log_{10} \max(|X|^2 M, 10^{-10})
+
+    Here :math:`X` is the short-time Fourier transform over centred Hann windows, and :math:`M`
+    holds Slaney's mel filters.
+
+    Args:
+        sample_rate: The waveform's rate, in hertz.
+        window: The length of each frame, in samples.
+        hop: The distance between frames, in samples.
+        bands: The number of mel bands.
+        low_hz: The lower edge of the lowest band.
+        high_hz: The upper edge of the highest band, at most half of ``sample_rate``.
+
+    Shapes:
+        A waveform ``[..., samples]`` of floats from -1 to 1, to ``[..., frames, bands]``.
 
     Example:
         >>> LogMel()(torch.zeros(32_000)).shape
@@ -39,12 +52,12 @@ class LogMel:
             raise ValueError(f"Expected 0 <= low_hz < high_hz <= sample_rate / 2: {self}.")
 
     def __call__(self, waveform: Any) -> Tensor:
-        """``[..., samples]`` at ``sample_rate`` to ``[..., frames, bands]``."""
+        """Map ``[..., samples]`` at ``sample_rate`` to ``[..., frames, bands]``."""
         samples = torch.as_tensor(waveform)
         if not samples.is_floating_point():
             raise ValueError(f"A waveform holds floats from -1 to 1, not {samples.dtype}.")
         module = self._module if samples.is_cpu else self.as_module().to(samples.device)
-        # In blocks, which stay in the cache: the complex spectrum is 16 times the result's size.
+        # Blocks bound the memory, because the complex spectrum is 16 times the result's size.
         half, length, step = self.window // 2, samples.size(-1), _FRAMES_PER_BLOCK * self.hop
         blocks = []
         for start in range(-half, length + half - self.window + 1, step):
@@ -56,14 +69,22 @@ class LogMel:
 
     @property
     def frame_rate(self) -> float:
+        """The number of frames in a second."""
         return self.sample_rate / self.hop
 
     def frames(self, seconds: float) -> int:
-        """The number of frames in a recording of this length."""
+        """Count the frames that a recording gives.
+
+        Args:
+            seconds: The recording's length.
+
+        Returns:
+            The number of frames.
+        """
         return 1 + math.ceil(seconds * self.sample_rate) // self.hop
 
     def as_module(self) -> "LogMelModule":
-        """The same features as a layer, to export with a model."""
+        """Return a layer that computes the same features, to export with a model."""
         return LogMelModule(self)
 
     @cached_property
@@ -72,7 +93,7 @@ class LogMel:
 
 
 class LogMelModule(nn.Module):
-    """``[..., samples]`` to ``[..., frames, bands]``."""
+    """The layer behind :class:`LogMel`, from ``[..., samples]`` to ``[..., frames, bands]``."""
 
     window: Tensor
     filters: Tensor
@@ -91,39 +112,24 @@ class LogMelModule(nn.Module):
         return self.decibels(nn.functional.pad(waveform, [len(self.window) // 2] * 2))
 
     def decibels(self, padded: Tensor) -> Tensor:
+        """As ``forward``, for a waveform that has half a window of padding at each end."""
         size = len(self.window)
         if torch.compiler.is_exporting():  # ONNX Runtime's own transform is slow and imprecise.
             angles = torch.outer(torch.arange(len(self.filters)), torch.arange(size)) % size
             angles = angles * (2 * math.pi / size)
             basis = torch.cat([angles.cos(), angles.sin()]) * self.window
             parts = nn.functional.conv1d(padded[:, None], basis[:, None], stride=self.hop)
-            bands = self._dense_bands(*parts.mT.chunk(2, -1))
+            real, imaginary = parts.mT.chunk(2, -1)
         else:
-            bands = self._bands(torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window))
+            spectrum = torch.fft.rfft(padded.unfold(-1, size, self.hop) * self.window)
+            real, imaginary = spectrum.real, spectrum.imag
+        bands = (real.square() + imaginary.square()) @ self.filters
         return 10 * bands.clamp(min=10 ** (SILENCE_DB / 10)).log10()
-
-    def _bands(self, spectrum: Tensor) -> Tensor:
-        if spectrum.requires_grad or spectrum.dtype != torch.cfloat or not is_plain_cpu(spectrum):
-            return self._dense_bands(spectrum.real, spectrum.imag)
-        from .bands import band_powers
-
-        frames = spectrum.reshape(-1, spectrum.size(-1))
-        bands = band_powers(frames.numpy(), *self._rows_and_spans)
-        return torch.from_numpy(bands).view(*spectrum.shape[:-1], bands.shape[1])
-
-    @cached_property
-    def _rows_and_spans(self) -> tuple[np.ndarray, np.ndarray]:
-        rows = self.filters.numpy().T.copy()
-        first, from_end = (rows > 0).argmax(1), (rows[:, ::-1] > 0).argmax(1)
-        return rows, np.column_stack([first, rows.shape[1] - from_end]).astype(np.uint32)
-
-    def _dense_bands(self, real: Tensor, imaginary: Tensor) -> Tensor:
-        return (real.square() + imaginary.square()) @ self.filters
 
 
 @dataclass(frozen=True)
 class Waveform:
-    """In place of :class:`LogMel`, for an encoder that computes its own features."""
+    """Takes the place of :class:`LogMel` for an encoder that computes its own features."""
 
     sample_rate: int
 

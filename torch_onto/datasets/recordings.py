@@ -1,4 +1,4 @@
-"""What an audio data set hands over."""
+"""The files and targets of a part of an audio data set."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,8 +7,11 @@ from torch import Tensor
 
 
 class Recordings(NamedTuple):
+    """Audio files with their targets, as a data set's ``recordings`` method returns them."""
+
     files: list[Path]
+    """The paths of the audio files."""
     y: Tensor
-    """``[files, labels]`` in the taxonomy's order: 1, 0, or -1 for unknown."""
+    """The targets ``[files, labels]`` in the taxonomy's order: 1, 0, or -1 for unknown."""
     sources: list[str]
-    """Where each was recorded. Files of one source belong on one side of a split."""
+    """The sensor or longer recording that each file comes from. Keep a source in one split."""

@@ -23,7 +23,18 @@ _FINE = {
 def write_soundscapes(
     root: StrPath, *, train: int = 320, validate: int = 96, seconds: float = 2.0, seed: int = 0
 ) -> Path:
-    """Write mixtures of tones, sweeps and noises, with annotations, into a new folder."""
+    """Write synthetic mixtures of tones, sweeps and noises, which :class:`Dcase2019Task5` reads.
+
+    Args:
+        root: A new or empty folder, for the audio, the annotations and the taxonomy.
+        train: The number of clips in the train split.
+        validate: The number of clips in the validate split.
+        seconds: The length of each clip.
+        seed: Seeds the sounds and their labels.
+
+    Returns:
+        The folder.
+    """
     root, rng = Path(root), np.random.default_rng(seed)
     if root.exists() and any(root.iterdir()):
         raise FileExistsError(f"{root} is not empty. Give a new folder for the synthetic data.")

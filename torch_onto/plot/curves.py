@@ -16,9 +16,19 @@ _RECALLS = np.linspace(0, 1, 201)
 
 
 def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
-    """A panel for each level: the curves of its 60 commonest labels, and in black of all together.
+    """Draw precision-recall curves, with a panel for each level of the taxonomy.
 
-    Levels from the fourth on share a panel. A curve is the best precision from each recall on.
+    A panel has the curves of its 60 commonest labels, and in black the micro-average of all its
+    labels. The fourth and deeper levels share a panel. Precision is interpolated: at each recall
+    it is the highest that is reached at that recall or a greater one.
+
+    Args:
+        scores: ``[samples, labels]``, higher for likelier labels.
+        y: The targets, as a matrix or as each sample's labels. Unknown targets are left out.
+        taxonomy: The labels.
+
+    Returns:
+        The figure.
     """
     values, (present, known) = to_numpy(scores), split_targets(to_numpy(taxonomy.complete(y)))
     taxonomy.check_width(values.shape, "scores")
@@ -51,7 +61,15 @@ def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
 
 
 def intervals(table: Any) -> Figure:
-    """A panel for each ``metric``, with each ``variant``'s ``mean`` from ``low`` to ``high``."""
+    """Draw the mean and 95% interval of several variants, with a panel for each metric.
+
+    Args:
+        table: A data frame with the columns ``metric``, ``variant``, ``mean``, ``low`` and
+            ``high``, such as the ``table`` of what :func:`~torch_onto.compare` returns.
+
+    Returns:
+        The figure.
+    """
     metrics = table.groupby("metric", sort=False)
     figure = new_figure(1.5 + 3 * len(metrics), 2.6)
     panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]

@@ -16,12 +16,17 @@ _COLOURS, _MARKERS, _MOST_NAMED = 10, "os^", 30
 def tsne(
     embeddings: Mapping[str, Any], classes: Sequence[str], *, perplexity: float = 40, seed: int = 0
 ) -> Figure:
-    """Draw t-SNE panels side by side, coloured by class.
+    """Draw t-SNE projections side by side, coloured by class.
 
     Args:
-        embeddings: For each panel's title, ``[samples, channels]``.
-        classes: Each sample's class. Of more than 30, the rarer ones are grey.
-        perplexity: Lowered, and shown so, when there are too few samples for it.
+        embeddings: A matrix ``[samples, channels]`` for each panel, under the panel's title.
+        classes: Each sample's class. The 30 commonest have colours, and the others are grey.
+        perplexity: t-SNE's perplexity. It is lowered if there are too few samples, and the figure
+            shows the value that was used.
+        seed: Seeds t-SNE.
+
+    Returns:
+        The figure.
     """
     names, owners, counts = np.unique(list(classes), return_inverse=True, return_counts=True)
     named = np.sort(np.argsort(-counts, kind="stable")[:_MOST_NAMED])

@@ -19,9 +19,20 @@ _ARROW_HEADS |= {"headwidth": 8, "headlength": 11, "headaxislength": 10}
 
 
 def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
-    """A tree from left to right, or a wheel for over 60 leaves. Further parents are dashed.
+    """Draw a taxonomy as a tree from left to right, or as a radial tree if it has over 60 leaves.
 
-    Of more than 700 labels it draws those with the most below them.
+    A label is placed under its deepest parent, and the edges to its other parents are dashed.
+
+    Args:
+        taxonomy: The labels. Of more than 700, those with the most descendants are drawn.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> figure = taxonomy_tree(Taxonomy.from_dict({"animal": ["dog", "cat"]}))
+        >>> figure.axes[0].get_title()
+        '3 labels'
     """
     whole, taxonomy = len(taxonomy), _largest_branches(taxonomy)
     outline, depths = Outline.of(taxonomy), taxonomy.depths
@@ -77,9 +88,17 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
 
 
 def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
-    """Who passes messages to whom, coloured by the taxonomy's branches.
+    """Draw a label graph, with its edges in the direction of the messages.
 
-    Labels without edges are left out. It draws the 700 with most edges, and names those it can.
+    Labels without edges are left out. Of the others, the 700 with the most edges are drawn, and
+    named where there is room. Up to 150 edges have arrowheads.
+
+    Args:
+        graph: The graph.
+        taxonomy: The same labels. With it, each branch has its own colour.
+
+    Returns:
+        The figure.
     """
     matrix = graph.to_scipy().tolil()
     matrix.setdiag(0)
@@ -113,7 +132,7 @@ def label_graph(graph: LabelGraph, taxonomy: Taxonomy | None = None) -> Figure:
 
 
 def _draw_edges(axes: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
-    """Each kind is one collection, since a patch for each arrow takes milliseconds."""
+    """Draw all lines at once, and all arrowheads, because separate arrows are slow to draw."""
     is_few = len(starts) <= _MOST_ARROWS
     style: Any = {"color": "grey", "alpha": 0.6, "zorder": 1}
     axes.add_collection(
@@ -127,7 +146,7 @@ def _draw_edges(axes: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
 def _largest_branches(taxonomy: Taxonomy) -> Taxonomy:
     if len(taxonomy) <= MOST_LABELS:
         return taxonomy
-    # A parent has more below it than any child, so the largest are closed under ancestors.
+    # A parent has more descendants than any child, so every kept label keeps its ancestors.
     sizes = np.ones(len(taxonomy))
     above, below = taxonomy.edge_index[:, np.argsort(-taxonomy.depths[taxonomy.edge_index[1]])]
     for parent, child in zip(above.tolist(), below.tolist(), strict=True):

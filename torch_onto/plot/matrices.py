@@ -16,7 +16,15 @@ _MOST_TICKS = 60
 
 
 def cooccurrence(y: Any, taxonomy: Taxonomy) -> Figure:
-    """The share of each column's samples that also have the row's label."""
+    """Draw a heat map of the share of each column's samples that also have the row's label.
+
+    Args:
+        y: The targets, as a matrix ``[samples, labels]`` or as each sample's labels.
+        taxonomy: The labels. The 700 commonest are drawn, in depth-first order.
+
+    Returns:
+        The figure.
+    """
     counts = count_cooccurrence(y, labels=taxonomy)
     shown = _commonest(counts.diagonal(), taxonomy)
     shares = conditional_probability(counts[shown][:, shown]).toarray()
@@ -24,10 +32,20 @@ def cooccurrence(y: Any, taxonomy: Taxonomy) -> Figure:
 
 
 def confusion(predicted: Any, y: Any, taxonomy: Taxonomy) -> Figure:
-    """For each most specific true label, the share of samples that got each answer.
+    """Draw a confusion matrix of the most specific labels, with a row for each true label.
 
-    A label that is missed is shared among the sample's wrong answers, or else goes to "none".
-    Mistakes between relatives lie near the diagonal. Both inputs are 0/1 matrices or labels.
+    A cell is the share of that label's samples that got the column's label. A missed label is
+    divided equally among the sample's wrong predictions, or counts as "(none)" if it has none.
+    Labels are in depth-first order, so mistakes between relatives lie near the diagonal.
+
+    Args:
+        predicted: The predictions, as a 0/1 matrix ``[samples, labels]`` or as each sample's
+            labels.
+        y: The targets, in either form.
+        taxonomy: The labels. The 700 commonest are drawn.
+
+    Returns:
+        The figure.
     """
     closure, targets = taxonomy.implied, taxonomy.complete(y)
     chosen = closure.up(taxonomy.marks(predicted) == 1) > (targets < 0)
@@ -45,7 +63,7 @@ def confusion(predicted: Any, y: Any, taxonomy: Taxonomy) -> Figure:
 
 
 def _commonest(counts: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
-    """The labels that occur, up to 700 of them, in the outline's order."""
+    """The 700 commonest of the labels that occur, in depth-first order."""
     if not counts.any():
         raise ValueError("No sample has a label, so there is nothing to draw.")
     order = Outline.of(taxonomy).order
@@ -67,7 +85,7 @@ def _heatmap(
     axes.vlines(starts[1:] - 0.5, bottom, top, color="grey", lw=0.4)
     axes.hlines(starts[1:] - 0.5, left, right, color="grey", lw=0.4)
     ticks, named = np.arange(len(shown)), shown
-    if len(shown) > _MOST_TICKS:  # Then only the branches that are wide enough for a name.
+    if len(shown) > _MOST_TICKS:  # Name only the branches that are wide enough.
         wide = (ends - starts) * _MOST_TICKS >= len(shown)
         ticks, named = (starts + ends - 1)[wide] / 2, branches[starts][wide]
     names = [plain(name) for name in np.array(taxonomy.names)[named]]

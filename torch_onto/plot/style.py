@@ -1,4 +1,4 @@
-"""What the pictures share: an order of labels, their colours, and text that stays text."""
+"""What the pictures share: an order of labels, their colours, and the escaping of names."""
 
 import io
 import warnings
@@ -19,9 +19,9 @@ class Outline(NamedTuple):
     """The taxonomy as a tree, in which each label hangs from its deepest parent."""
 
     order: np.ndarray
-    """The columns, each before those below it."""
+    """The labels' indices in depth-first order."""
     parents: np.ndarray
-    """-1 for a root."""
+    """Each label's deepest parent, or -1 for a root."""
     branches: np.ndarray
     """Each label's ancestor on the first level that has several labels."""
 
