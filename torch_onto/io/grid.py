@@ -22,6 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _SAMPLED_LINES = 2000
 _FORMULA = re.compile(r"'*[=+\-@#\t\r]")
 _GUARDED = re.compile(r"'+[=+\-@#\t\r]")
+_EXCEL_HINT = re.compile(rf"sep=([{SEPARATORS}])(?=\n)")
 _MARKDOWN = re.compile(r"```\w*|:?-{3,}:?|:--+:?|--+:")
 _QUOTED = re.compile(r'(?<![^\n\t;,| ])"(?:[^"]++|"")*+(?:"|\Z)')
 
@@ -77,6 +78,8 @@ def commonest_separator(text: str, marks: Iterable[str]) -> tuple[str, float]:
 
 def split_cells(text: str, separator: str | None, path: StrPath) -> Grid:
     """Parse delimited text. Without a ``separator``, take the one that most lines have."""
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], text[hint.end() :]
     separator = separator or commonest_separator(text, SEPARATORS)[0]
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     grid = Grid.of(path, *_records(io.StringIO(text).readlines(), separator, path))

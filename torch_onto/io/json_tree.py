@@ -10,12 +10,14 @@ from .files import StrPath, content_suffix, read_text
 MAX_DEPTH = 1000
 # No single document has a line with a whole object, and another object after it.
 _OBJECT_LINES = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
+_ARRAY = re.compile(r"\s*\[\s*\{")
 
 
 def read_json(path: StrPath, *, limit: int | None = None) -> Any:
     """Numbers stay as they are spelled, and a repeated key is an error. JSON lines give a list."""
     text = read_text(path, limit=limit)
-    if _OBJECT_LINES.match(text) or content_suffix(path) in (".jsonl", ".ndjson"):
+    is_named_so = content_suffix(path) in (".jsonl", ".ndjson") and not _ARRAY.match(text)
+    if is_named_so or _OBJECT_LINES.match(text):
         lines = enumerate(text.split("\n"))
         return [_parse(line, path, above) for above, line in lines if line.strip()]
     return _parse(text, path, 0)

@@ -51,7 +51,7 @@ def parse(
 def _grid(text: str, path: StrPath, lookup: Lookup, named: Sequence[str]) -> Grid:
     grid = split_cells(text, None, path)
     if "\\" in text:  # Audacity gives a label's frequencies a line of their own.
-        rows = ([] if row[0] == "\\" and is_number(row[-1]) else row for row in grid.rows)
+        rows = ([] if row[0] == "\\" and any(map(is_number, row)) else row for row in grid.rows)
         grid = Grid.of(path, rows, grid.lines)
     firsts = [row[0] for row in grid.rows[:MAX_TITLE_LINES]]
     if firsts and any(grid.rows[0][1:]) and any(map(is_heading_word, grid.rows[0])):

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import dropwhile
 from statistics import median_low
 
 from ..io.grid import Grid, filled_width
@@ -25,8 +24,7 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
     if start is None:
         if not all(map(_NUMBERED.fullmatch, named)):
             table_with(grid, named)  # It says which heading is missing.
-        rows = list(dropwhile(lambda row: " " in row[0] and not any(row[1:]), grid.rows))
-        body = grid.after(len(grid.rows) - len(rows) if rows else 0)  # Without any title.
+        body = grid.after(_title_rows(grid.rows))
         header, line = _headings_of(body, lookup), 0
     else:
         header, line, body = grid.rows[start], grid.lines[start], grid.after(start + 1)
@@ -42,6 +40,15 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
     above = [f"line {number}" for number in grid.lines[: len(grid.rows) - len(rows) - bool(line)]]
     layout = "a table" if line else "a table with no header"
     return Parsed(table, layout, left_out=dict.fromkeys(above, "above the table"))
+
+
+def _title_rows(rows: list[list[str]]) -> int:
+    """A lone cell may be a sample without labels, unless it is a phrase or stands above files."""
+    are_files = FILE_NAME.fullmatch(rows[-1][0])
+    for index, (first, *rest) in enumerate(rows):
+        if any(rest) or not (" " in first or are_files) or FILE_NAME.fullmatch(first):
+            return index
+    return 0
 
 
 def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> int | None:

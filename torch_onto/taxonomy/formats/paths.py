@@ -109,7 +109,9 @@ def path_mark(texts: Sequence[str], *, slashes: bool = False, least: float = 0) 
 
 
 def split_path(text: str, mark: str) -> list[str]:
-    return [name for part in re.split(mark.replace(" ", r"\s"), text) if (name := part.strip())]
+    # Only a text that is not printable can have a tab or a no-break space beside its marks.
+    parts = text.split(mark) if text.isprintable() else re.split(mark.replace(" ", r"\s"), text)
+    return list(filter(None, map(str.strip, parts)))
 
 
 def split_paths(texts: Iterable[str], mark: str, reading: Reading) -> list[list[str]]:

@@ -33,13 +33,7 @@ def read_lines(reading: Reading) -> Parts:
     path, layout, suffix = reading.path, reading.format, content_suffix(reading.path)
     if suffix in WORKBOOKS:
         return grid_parts(read_workbook(path, reading.sheet, limit=MAX_BYTES), reading)
-    text = read_text(path, limit=MAX_BYTES)
-    if "\0" in text:
-        raise ValueError("This is not text. Save it as UTF-8, or as an .xlsx workbook.")
-    if suffix != ".md" and ("#" in text or "```" in text):  # In Markdown "#" starts a heading.
-        text = _COMMENT.sub("", text)
-    if _ORDER_FILE.match(text):
-        text = _ORDER_FILE.sub(r"\1", text)
+    text = _without_comments(read_text(path, limit=MAX_BYTES), suffix)
     if not (lines := list(filter(str.strip, text.split("\n")))):
         raise ValueError("There are no labels.")
     sample = lines[:: len(lines) // _SAMPLED_LINES + 1]
@@ -69,18 +63,33 @@ def read_lines(reading: Reading) -> Parts:
     if layout == "indented" or (layout is None and _is_outline(sample, share)):
         reading.decide("an indented outline")
         return outline_parts(_outline_rows(lines), reading.repeats)
+    return grid_parts(_cells(text, sample, grid if is_delimited else None, reading), reading)
+
+
+def _without_comments(text: str, suffix: str) -> str:
+    if "\0" in text:
+        raise ValueError("This is not text. Save it as UTF-8, or as an .xlsx workbook.")
+    if suffix != ".md" and ("#" in text or "```" in text):  # In Markdown "#" starts a heading.
+        text = _COMMENT.sub("", text)
+    return _ORDER_FILE.sub(r"\1", text) if _ORDER_FILE.match(text) else text
+
+
+def _cells(text: str, sample: list[str], delimited: Grid | None, reading: Reading) -> Grid:
+    """Split lines at a colon, at runs of spaces, after a code, at a separator or at any space."""
+    path, layout, lines = reading.path, reading.format, text.split("\n")
     parents = set(_PARENT_AND_COLON.findall("\n".join(sample)))
     if layout in (None, "children", "codes") and 2 * len(parents) > len(sample):
-        grid, reading.header = _colon_grid(text, reading), False
-    elif layout in (None, "codes") and all(map(_ALIGNED.match, sample[1:] or sample)):
-        grid = Grid.of(path, (re.split(" {2,}", line.strip()) for line in text.split("\n")))
-    elif layout in (None, "codes") and _are_codes_and_names(sample):
-        rows = (line.split(None, 1) for line in text.split("\n"))
-        grid = Grid.of(path, ([cell.removeprefix("- ") for cell in row] for row in rows))
-    elif not is_delimited:
-        splits = _splits(sample, layout)
-        grid = Grid.of(path, [line.split(None, splits) for line in text.split("\n")])
-    return grid_parts(grid, reading)
+        reading.header = False
+        return _colon_grid(text, reading)
+    if layout in (None, "codes") and all(map(_ALIGNED.match, sample[1:] or sample)):
+        return Grid.of(path, (re.split(" {2,}", line.strip()) for line in lines))
+    if layout in (None, "codes") and _are_codes_and_names(sample):
+        rows = (line.split(None, 1) for line in lines)
+        return Grid.of(path, ([cell.removeprefix("- ") for cell in row] for row in rows))
+    if delimited:
+        return delimited
+    splits = _splits(sample, layout)
+    return Grid.of(path, [line.split(None, splits) for line in lines])
 
 
 def _colon_grid(text: str, reading: Reading) -> Grid:
