@@ -73,14 +73,12 @@ def test_edges_only_disappear_as_tau_grows(y, first, second):
 
 
 @pytest.mark.parametrize("limit", [3, 2**22], ids=["many parts", "one part"])
-@pytest.mark.parametrize("density", [0, 1], ids=["dense product", "sparse product"])
 @given(targets, st.integers(1, 14))
-def test_streamed_counts_equal_one_shot_counts(limit, density, y, batches):
+def test_streamed_counts_equal_one_shot_counts(limit, y, batches):
     present, graph = (y == 1).astype(int), dense(y)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("torch_onto.graph.counting._MAX_HELD_ENTRIES", limit)
         patch.setattr("torch_onto.graph.counting._PAIRS_PER_PART", limit)
-        patch.setattr("torch_onto.graph.counting._DENSE_FROM_DENSITY", density)
         for form in (y, iter(np.array_split(y, batches))):
             np.testing.assert_array_equal(count_cooccurrence(form).toarray(), present.T @ present)
         np.testing.assert_allclose(dense(np.array_split(y, batches)), graph)

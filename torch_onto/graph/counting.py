@@ -12,14 +12,11 @@ import scipy.sparse as sp
 import torch
 from torch import distributed
 
-from .._arrays import to_numpy
 from .targets import Labels, present_batches
 
 # Samples are held up to this many entries, since they are far smaller than their pairs.
 _MAX_HELD_ENTRIES = 2**24
 _PAIRS_PER_PART = 2**22
-_CELLS_IN_CACHE = 2**19
-_DENSE_FROM_DENSITY = 0.05
 
 
 def count_cooccurrence(
@@ -86,13 +83,8 @@ def _summed_over_processes(counts: sp.csr_array) -> sp.csr_array:
 
 
 def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Iterator[sp.csr_array]:
-    present = sp.vstack(batches, format="csr") if len(batches) > 1 else batches[0]
-    samples, width = present.shape
-    if present.nnz > _DENSE_FROM_DENSITY * samples * width and width <= samples:
-        counts = sp.csr_array(_dense_product(present))
-        yield counts if earlier is None else counts + earlier
-        return
-    present = present.astype(np.int64)
+    present = sp.vstack(batches, format="csr", dtype=np.int64)
+    width = present.shape[1]
     by_label = present.T.tocsr()
     most_pairs = np.minimum(by_label @ np.diff(present.indptr), width).cumsum()
     cuts = np.flatnonzero(np.diff(most_pairs // _PAIRS_PER_PART)) + 1
@@ -101,13 +93,3 @@ def _row_parts(batches: list[sp.csr_array], earlier: sp.csr_array | None) -> Ite
         rows = rows if earlier is None else rows + earlier[start:stop]
         ptr = np.pad(rows.indptr, (start, width - stop), mode="edge")
         yield sp.csr_array((rows.data, rows.indices, ptr), shape=(width, width))
-
-
-def _dense_product(present: Any) -> np.ndarray:
-    samples, width = present.shape
-    counts = np.zeros((width, width), dtype=np.int64)
-    step = max(width, _CELLS_IN_CACHE // max(width, 1))  # Far below 2^24, so float32 is exact.
-    for start in range(0, samples, step):
-        block = to_numpy(present[start : start + step]).astype(np.float32)
-        counts += (block.T @ block).astype(np.int64)
-    return counts

@@ -60,9 +60,8 @@ def average_precision(
     columns = [np.ascontiguousarray(matrix.T) for matrix in (values, present, known)]
     for label in np.flatnonzero(occurs & kept):
         own = (matrix[label] for matrix in columns)
-        per_label[label] = _average_precision(
-            *own, weights=None if weights is None else weights[:, label]
-        )
+        own_weights = None if weights is None else weights[:, label]
+        per_label[label] = _average_precision(*own, weights=own_weights)
     micro = _average_precision(values, present & known, known, weights=weights)
     return _score(micro, per_label, occurs, kept)
 
@@ -89,8 +88,8 @@ def f1_score(predicted: Any, y: Any, *, keep_always_true: bool = False) -> Score
     if values.dtype != bool and not (chosen | (values == 0)).all():
         raise ValueError("F1 takes predictions of 0 or 1. Pass scores >= 0.5 or top_label(scores).")
     occurs, kept = _label_masks(present, known, keep_always_true)
-    hits = 2 * _column_counts(chosen & present)
-    totals = _column_counts(chosen & known) + _column_counts(present)
+    hits = 2 * (chosen & present).sum(0)
+    totals = (chosen & known).sum(0) + present.sum(0)
     per_label = np.where(occurs & kept, hits / np.maximum(totals, 1), np.nan)
     return _score(hits[kept].sum() / totals[kept].sum(), per_label, occurs, kept)
 
@@ -108,23 +107,17 @@ def top_label(scores: Any) -> Any:
     if np.isnan(values).any():
         raise ValueError("Scores must not be NaN, or there is no highest one.")
     marks = values.argmax(-1, keepdims=True) == np.arange(values.shape[-1])
-    return (
-        type(scores)(marks, scores.index, scores.columns) if hasattr(scores, "columns") else marks
-    )
+    is_frame = hasattr(scores, "columns")
+    return type(scores)(marks, scores.index, scores.columns) if is_frame else marks
 
 
 def _average_precision(values: Any, present: Any, known: Any, *, weights: Any) -> float:
     positives = values[present]
-    hit_weights, all_weights = (
-        (None, None) if weights is None else (weights[present], weights[known])
-    )
+    hit_weights = None if weights is None else weights[present]
+    all_weights = None if weights is None else weights[known]
     hits = count_at_least(positives, positives, hit_weights)
     answers = count_at_least(values[known], positives, all_weights)
     return float(np.average(hits / answers, weights=hit_weights))
-
-
-def _column_counts(mask: np.ndarray) -> np.ndarray:
-    return mask.sum(0, dtype=np.int32).astype(np.int64)
 
 
 def _label_masks(

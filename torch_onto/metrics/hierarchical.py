@@ -89,15 +89,9 @@ def mistake_severity(predicted: Any, y: Any, taxonomy: Taxonomy) -> Severity:
 def _compared(predicted: Any, y: Any, taxonomy: Taxonomy) -> tuple[sp.csr_array, sp.csr_array]:
     """What is predicted, less what is unknown, and what is true."""
     marks, targets = taxonomy.marks(predicted), taxonomy.complete(y)
-    _check_counts(marks.shape[0], targets.shape[0])
-    if (marks.data == 1).all() and (targets.data == 1).all():
-        return taxonomy.implied.up(marks), targets.astype(bool, copy=False)
-    return taxonomy.implied.up(marks == 1) > (targets < 0), targets == 1
-
-
-def _check_counts(predictions: int, targets: int) -> None:
-    if predictions != targets or not targets:
+    if marks.shape[0] != targets.shape[0] or not targets.shape[0]:
         raise ValueError(
             f"There must be as many predictions as targets, and some, but there are "
-            f"{predictions} and {targets}."
+            f"{marks.shape[0]} and {targets.shape[0]}."
         )
+    return taxonomy.implied.up(marks == 1) > (targets < 0), targets == 1

@@ -72,14 +72,6 @@ class MultiLabel(nn.Module):
         """Apply a sigmoid to ``[..., labels]``, and raise each parent to its likeliest child."""
         return self.taxonomy.coherent(at_least_float32(logits).sigmoid())
 
-    def pooled(self, logits: Tensor, pooling: ParentPooling) -> Tensor:
-        """Shrink the logits ``[..., labels]`` of rare labels towards their parents'."""
-        return pooling(logits)
-
-    def within_level(self, logits: Tensor) -> Tensor:
-        """Turn one level's logits into the probabilities that a transfer takes."""
-        return logits.sigmoid()
-
     def _label_weights(self, weight: Any) -> Any:
         if weight is None or self.weight is None:
             return self.weight if weight is None else weight
@@ -138,10 +130,6 @@ class SingleLabel(nn.Module):
         targets = checked_targets(as_targets(y, logits.shape, self.taxonomy), needs_negatives=False)
         targets, log_p = moved(targets, scores), scores.log_softmax(0)
         rows = targets.reshape(-1, targets.size(-1))
-        is_plain = weight is None and sample_weight is None and not label_smoothing
-        if is_plain and (paths := self._whole_paths(rows)) is not None:
-            return -log_p.gather(0, paths).mean()
-
         samples, by_class = self._weights(targets, weight, sample_weight)
         weight = None if weight is None else weights_for(scores, weight, rows.shape[1:], "weight")
         is_soft = (rows * (1 - rows)).amax(1) > 0
@@ -169,14 +157,6 @@ class SingleLabel(nn.Module):
             scores = scores + change.T.index_select(0, self.last_labels)
         return self._totals(scores).reshape(logits.shape)
 
-    def pooled(self, logits: Tensor, pooling: ParentPooling) -> Tensor:
-        """Return the logits as they are. Shrinkage acts in :meth:`probabilities` instead."""
-        return logits
-
-    def within_level(self, logits: Tensor) -> Tensor:
-        """Turn one level's logits into the probabilities that a transfer takes."""
-        return logits.softmax(-1)
-
     def _path_scores(self, logits: Tensor) -> Tensor:
         """``[paths, samples]``."""
         steps = at_least_float32(logits).reshape(-1, logits.size(-1)).T
@@ -195,15 +175,6 @@ class SingleLabel(nn.Module):
         stops = self._stops(targets.reshape(-1, targets.size(-1)))
         by_label = weights_for(targets, weight, stops.shape[1:], "weight")
         return samples.flatten(), torch.where(stops.amax(1) > 0, (stops * by_label).sum(1), 1)
-
-    @torch.no_grad()
-    def _whole_paths(self, rows: Tensor) -> Tensor | None:
-        """Each row's path, if every row is exactly one. That usual case needs half the work."""
-        if not (can_read(rows) and len(rows) and rows.equal(rows.square())):
-            return None
-        hits, lengths = self.sum_paths(rows.T), self.sum_paths.ptr.diff()[:, None]
-        most, nearest = (2 * hits - lengths).max(0, keepdim=True)
-        return nearest if most[0].equal(rows.sum(1)) else None
 
     def _hard_losses(self, scores: Tensor, log_p: Tensor, rows: Tensor, is_soft: Tensor) -> Tensor:
         """Minus the log-probability of the paths that each row of 1, 0 and -1 allows."""

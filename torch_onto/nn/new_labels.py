@@ -161,7 +161,7 @@ def _weights(parts: list[nn.Module], in_channels: int, like: Tensor) -> list[Ten
         return (outputs[:-1] - outputs[-1]).T, outputs[-1]
 
     sides = zip(*map(of, parts), strict=True)
-    return [(torch.cat(side) if len(parts) > 1 else side[0]).cpu().float() for side in sides]
+    return [torch.cat(side).cpu().float() for side in sides]
 
 
 def _guessed(weight: Tensor, known: Tensor, new: Tensor) -> Tensor:

@@ -192,15 +192,15 @@ class OntologyHead(Head):
         if self.transfer is None:
             logits = self.scorer(h)
         elif level is None:
-            logits = self.transfer(self.scorer(h), self.likelihood.within_level)
+            logits = self.transfer(self.scorer(h), self._within_level)
         else:
             own = self._score_level(h, level, self.transfer)
-            return self.transfer.spread(own, level, self.likelihood.within_level)
+            return self.transfer.spread(own, level, self._within_level)
         return logits if self.training else self.pooled(logits)
 
     def pooled(self, logits: Tensor) -> Tensor:
         """Turn training-mode logits ``[..., labels]`` into those of evaluation mode."""
-        return self.likelihood.pooled(logits, self.pooling)
+        return self.pooling(logits) if self.multi_label else logits
 
     def loss(self, logits: Tensor, y: Any, **options: Any) -> Tensor:
         """Compute the likelihood's mean loss. It changes no state.
@@ -288,6 +288,9 @@ class OntologyHead(Head):
             "pooling": self.pooling,
             "likelihood": self.likelihood,
         }
+
+    def _within_level(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid() if self.multi_label else logits.softmax(-1)
 
     def _score_level(self, h: Tensor, level: int, transfer: LevelTransfers) -> Tensor:
         if isinstance(self.scorer, PerLevel):

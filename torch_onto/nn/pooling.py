@@ -184,9 +184,8 @@ def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) ->
     columns = inputs.reshape(-1, inputs.size(-1)).T
     mixed = mixture.matrix(columns).T.reshape(log_p.shape)
     # Later steps are several times slower on two sides that lie differently in memory.
-    return (mixed.contiguous() if log_p.stride(-1) == 1 else mixed) + mixture.offset.to(
-        log_p.device
-    )
+    mixed = mixed.contiguous() if log_p.stride(-1) == 1 else mixed
+    return mixed + mixture.offset.to(log_p.device)
 
 
 def _past_newer_parents(edges: sp.csr_array, added_in: np.ndarray, counts: np.ndarray) -> Any:

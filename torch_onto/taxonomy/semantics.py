@@ -242,8 +242,6 @@ def _marks(matrix: Any) -> sp.csr_array:
 
 def _flattened(samples: Samples) -> tuple[list[str], np.ndarray]:
     """All the samples' labels, and where each sample's start."""
-    if type(samples) is list and set(map(type, samples)) == {str}:
-        return samples, np.arange(len(samples) + 1)
     labels: list[str] = []
     ptr = [0]
     try:

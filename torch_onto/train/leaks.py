@@ -43,10 +43,8 @@ def find_leaks(features: Any, y: Any) -> dict[Any, Leak]:
     """
     x, rng = as_numbers(features), np.random.default_rng(0)
     rows = np.sort(rng.permutation(x.shape[0])[:_MOST_ROWS])
-    seen, rows = (
-        len(rows) / x.shape[0],
-        rows[np.unique(copy_numbers(x[rows]), return_index=True)[1]],
-    )
+    seen = len(rows) / x.shape[0]
+    rows = rows[np.unique(copy_numbers(x[rows]), return_index=True)[1]]
     if len(rows) < _LEAST_ROWS:
         return {}
     x, present = sp.csc_array(x[rows]) if sp.issparse(x) else x[rows], to_csr(y)[rows] == 1

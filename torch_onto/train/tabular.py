@@ -142,16 +142,8 @@ class TabularTrainer:
         """The features, and what each batch still needs. Small ones are standardized only once."""
         if math.prod(self.features.shape) > _MOST_CELLS_HELD:
             return self.features, self._standardize
-        inputs = embed(
-            Classifier(self._standardize, nn.Identity()), Rows(self.features), device="cpu"
-        )
-        return inputs.numpy(), nn.Identity()
-
-    @cached_property
-    def _quick_targets(self) -> Any:
-        """Picking a batch of sparse rows takes a tenth of a small network's step."""
-        is_small = math.prod(self.targets.shape) <= _MOST_CELLS_HELD
-        return self.targets.toarray() if is_small else self.targets
+        scaler = Classifier(self._standardize, nn.Identity())
+        return embed(scaler, Rows(self.features), device="cpu").numpy(), nn.Identity()
 
     @property
     def _batches(self) -> int:
@@ -191,17 +183,17 @@ class TabularTrainer:
             seed=int(seed),
         )
         path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = Rows(features, self._quick_targets, self.rows, sample_weight=self.weights)
+        data = Rows(features, self.targets, self.rows, sample_weight=self.weights)
         shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
-        saving: Any = {"checkpoint": path, "checkpoint_seconds": _CHECKPOINT_SECONDS}
         fit(
             model,
             data,
             recipe=recipe,
+            checkpoint=path,
+            checkpoint_seconds=_CHECKPOINT_SECONDS,
             resume=bool(path),
             progress=shown,
             device=self.device,
-            **saving,
         )
         return model.cpu()
 

@@ -71,10 +71,8 @@ def fit_backbone(
     """Train under a default head on ``rows[0]``. ``rows[1]`` choose the epoch and the shrinkage."""
     options = options | {"y": targets[rows[0]]}
     head: Any = OntologyHead(-1, taxonomy, **options)
-    model, (train, held_out) = (
-        Classifier(backbone, head),
-        (subset(inputs, targets, own) for own in rows),
-    )
+    model = Classifier(backbone, head)
+    train, held_out = (subset(inputs, targets, own) for own in rows)
     fit(model, train, held_out, recipe=recipe, **fit_options)
     logits = own_logits(model, held_out, device=fit_options.get("device"))
     head.pooling.strength, _ = best_pooling(logits, targets[rows[1]], taxonomy, **options)

@@ -69,18 +69,15 @@ class Standardize(nn.Module):
                 block = features[:, (own := slice(start, start + step))]
                 yield own, torch.tensor(block.toarray() if sp.issparse(block) else block).double()
 
-        offset, is_ignored = (
-            np.zeros(self.in_channels),
-            torch.zeros(self.in_channels, dtype=torch.bool),
-        )
+        offset = np.zeros(self.in_channels)
+        is_ignored = torch.zeros(self.in_channels, dtype=torch.bool)
         is_ignored[list(ignored)] = True
         for own, values in blocks():
             center, spread, is_flag = _moments(values)
             is_far = (center.abs() > _MOST_SPREADS * spread) & (spread > 0) & ~is_ignored[own]
             offset[own], self.center[own] = center * is_far, center * ~is_far
-            self.scale[own] = torch.where(spread > 0, spread, 1).masked_fill(
-                is_ignored[own], torch.inf
-            )
+            scale = torch.where(spread > 0, spread, 1)
+            self.scale[own] = scale.masked_fill(is_ignored[own], torch.inf)
             self.word_weight[own] = is_flag / (2 * self.scale[own])
             lengths += (values.nan_to_num() * self.word_weight[own]).square().sum(1)
         self.offset = offset if offset.any() else None
@@ -95,11 +92,8 @@ class Standardize(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.offset is not None:
-            x = (
-                (x.cpu() - torch.from_numpy(self.offset))
-                .to(self.center.dtype)
-                .to(self.center.device, non_blocking=True)
-            )
+            x = (x.cpu() - torch.from_numpy(self.offset)).to(self.center.dtype)
+            x = x.to(self.center.device, non_blocking=True)
         words = torch.where(x.isnan(), 0, x) * self.word_weight
         length = words.square().sum(-1, keepdim=True) + _LEAST_WORDS
         x = torch.where(self.word_weight > 0, x * (self.usual_length / length).sqrt(), x)
