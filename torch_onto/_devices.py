@@ -1,6 +1,7 @@
 """The one place that chooses a device."""
 
 import os
+from itertools import chain
 
 import torch
 from torch import nn
@@ -47,5 +48,6 @@ def choose_device(device: Device = None, model: nn.Module | None = None) -> torc
 
 
 def device_of(model: nn.Module) -> torch.device:
-    """The device of a model's first parameter, or the CPU if it has none."""
-    return next((parameter.device for parameter in model.parameters()), torch.device("cpu"))
+    """The device of a model's first parameter or buffer, or the CPU if it has neither."""
+    tensors = chain(model.parameters(), model.buffers())
+    return next((tensor.device for tensor in tensors), torch.device("cpu"))

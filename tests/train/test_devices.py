@@ -66,6 +66,7 @@ def test_the_choice_of_a_device(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "current_device_index", lambda: 0)
     assert [str(choose_device(name)) for name in (None, "auto", "cuda")] == ["cuda:0"] * 3
     assert choose_device(None, nn.Linear(1, 1, device="meta")).type == "meta"
+    assert choose_device(None, Standardize(1).to("meta")).type == "meta"  # It has only buffers.
     monkeypatch.setenv("LOCAL_RANK", "1")
     assert str(choose_device()) == "cuda:1"
     monkeypatch.setenv("ACCELERATE_USE_CPU", "1")

@@ -59,6 +59,20 @@ def test_a_node_task_reads_no_test_label(build, graph, device):
     assert max(history.scores) == pytest.approx(-model.loss(logits, Y[21:30]).item(), abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("build", "graph"),
+    [(lambda: GCN(5, 8, 1), lambda y: Data(X, EDGES, y=y, **MASKS)), (Papers, papers)],
+)
+def test_an_edited_graph_cannot_be_resumed(build, graph, tmp_path):
+    model, edited = Classifier(build(), OntologyHead(8, TAXONOMY)), graph(Y)
+    options = {"recipe": Recipe(epochs=1), "checkpoint": tmp_path / "c", "resume": True}
+    for _ in range(2):
+        fit(model, graph(Y), **options)
+    edited.edge_stores[0].edge_index = EDGES.flip(0)
+    with pytest.raises(ValueError, match="checksum"):
+        fit(model, edited, **options)
+
+
 def test_masks_that_leave_the_training_nodes_unclear_are_refused():
     for masks in ({"test_mask": NODES > 9}, {"train_mask": torch.ones(60, 2, dtype=torch.bool)}):
         with pytest.raises(ValueError, match="needs train_mask"):

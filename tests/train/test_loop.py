@@ -2,13 +2,16 @@ import copy
 from dataclasses import replace
 
 import pytest
+import scipy.sparse as sp
 import torch
 from torch import nn
 from torch.testing import assert_close
+from torch.utils.data import TensorDataset
 
 from torch_onto import Classifier, OntologyHead, Taxonomy
 from torch_onto.metrics import average_precision
-from torch_onto.train import Recipe, embed, fit, load_weights, predict
+from torch_onto.nn import LightCnn
+from torch_onto.train import Recipe, Rows, embed, fit, load_weights, predict
 from torch_onto.train.precision import has_native_bfloat16
 
 TAXONOMY = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car"]})
@@ -94,6 +97,42 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, optimizer):
     assert history.losses == pytest.approx(expected.losses, rel=1e-4)
 
 
+def test_a_channels_last_network_resumes_as_an_unbroken_one(tmp_path, device):
+    def trained(name, scores):
+        torch.manual_seed(0)
+        data = [(torch.randn(8, 8), y) for _, y in samples(4)]
+        model = Classifier(LightCnn((4, 4)), OntologyHead(4, TAXONOMY))
+        options = {"checkpoint": tmp_path / name, "resume": True, "device": device}
+        fit(model, data, data, recipe=QUICK, score=lambda *_: scores.pop(0), **options)
+        return model.state_dict()
+
+    with pytest.raises(IndexError):
+        trained("broken", [1, 2])
+    tolerance = 0 if device.type == "cpu" else 2e-4
+    assert_close(trained("broken", [3, 4]), trained("whole", [1, 2, 3, 4]), atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        Rows,
+        TensorDataset,
+        lambda x, y: Rows(sp.csr_array(x.numpy()), sp.csr_array(y.numpy())),
+        lambda x, y: list(zip(x, y, strict=True)),
+    ],
+)
+def test_one_edited_cell_cannot_be_resumed(tmp_path, form):
+    options = {"recipe": Recipe(iterations=1), "checkpoint": tmp_path / "c", "resume": True}
+    x, y = map(torch.stack, zip(*samples(100), strict=True))
+    for _ in range(2):
+        fit(build(), form(x.clone(), y.clone()), **options)
+    for side in range(2):
+        edited = [x.clone(), y.clone()]
+        edited[side][1, 0] = 0
+        with pytest.raises(ValueError, match="checksum"):
+            fit(build(), form(*edited), **options)
+
+
 @pytest.mark.parametrize(("seconds", "epochs"), [(0, [1, 2, 3]), (1000, [3])])
 def test_quick_epochs_can_skip_their_checkpoints(tmp_path, monkeypatch, seconds, epochs):
     written = []
@@ -140,6 +179,8 @@ def test_bad_input():
         fit(linear, [(x * torch.nan, y) for x, y in samples()])
     with pytest.raises(ValueError, match="pair"):
         fit(linear, [x for x, _ in samples()])
+    with pytest.raises(ValueError, match="2 rows of features but 3 of sample_weight"):
+        Rows(torch.eye(2), torch.eye(2), sample_weight=[1, 1, 1])
     with pytest.raises(ValueError, match="empty"):
         fit(build(), samples(), [])
     with pytest.raises(ValueError, match='optimizer must be one of "adamw", "sgd"'):

@@ -1,7 +1,9 @@
 """The one batcher: from a data set to a model's arguments and targets, on the model's device."""
 
 import inspect
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +11,9 @@ import scipy.sparse as sp
 import torch
 from accelerate.utils import send_to_device
 from torch import Tensor
-from torch.utils.data import Dataset, default_collate
+from torch.utils.data import Dataset, TensorDataset, default_collate
 
-from .._arrays import to_numpy
+from .._arrays import is_sparse, to_csr, to_numpy
 from .._devices import device_of
 from ..nn import Classifier
 from ..nn.backbones.tabular import input_dtype
@@ -38,6 +40,7 @@ class Rows(Dataset[Any]):
 
     batch_size = 1024
     """For prediction. Rows are so cheap that smaller batches would be mostly overhead."""
+    _is_fixed = True
 
     def __init__(
         self, features: Any, y: Any = None, rows: Any = None, *, sample_weight: Any = None
@@ -45,10 +48,11 @@ class Rows(Dataset[Any]):
         self.features, self.y, self.sample_weight = map(as_matrix, (features, y, sample_weight))
         self.frame = y if hasattr(y, "columns") else None
         count = self.features.shape[0]
-        if y is not None and self.y.shape[0] != count:
-            raise ValueError(
-                f"There are {count} rows of features but {self.y.shape[0]} of targets."
-            )
+        for name, own in {"targets": self.y, "sample_weight": self.sample_weight}.items():
+            if own is not None and own.shape[0] != count:
+                raise ValueError(
+                    f"There are {count} rows of features but {own.shape[0]} of {name}."
+                )
         self.rows = np.arange(count) if rows is None else np.asarray(rows, dtype=int)
 
     def __len__(self) -> int:
@@ -81,6 +85,7 @@ class _Items(Rows):
     """Rows whose features are the items of any other data set."""
 
     batch_size = 32
+    _is_fixed = False
 
     def __init__(self, items: Any, y: Any, rows: Any) -> None:
         super().__init__(np.arange(len(items)), y, rows)
@@ -88,6 +93,12 @@ class _Items(Rows):
 
     def _inputs(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
         return _collated([self.items[row] for row in rows.tolist()])
+
+
+class ComputedRows(Rows):
+    """Rows that are computed again on resuming, when another device may change their last bits."""
+
+    _is_fixed = False
 
 
 def subset(inputs: Any, y: Any, rows: Any = None) -> Rows:
@@ -153,9 +164,11 @@ class Batcher:
             scored = torch.arange(count) if scored is None else scored[:count]
             y, weight = y[:count], None if weight is None else weight[:count]
         y, weight = map(_at_most_float32, (y, weight))
+        # A copy to the CPU that did not block could be read before it had arrived.
+        non_blocking = self._device.type != "cpu"
         if self._dtype != torch.float64:  # Otherwise the model subtracts an offset on the host.
-            inputs = send_to_device(inputs, self._device, non_blocking=True)
-        rest = send_to_device([y, weight, scored], self._device, non_blocking=True)
+            inputs = send_to_device(inputs, self._device, non_blocking)
+        rest = send_to_device([y, weight, scored], self._device, non_blocking)
         return Batch(*self._arguments(inputs), *rest)
 
     def targets(self) -> Iterator[Any]:
@@ -163,6 +176,21 @@ class Batcher:
         if isinstance(self.data, Rows):
             return iter([self.data.y[self.data.rows]])
         return (to_numpy(self.read(part)[1]) for part in self.in_order())
+
+    def checksum(self) -> int | None:
+        """That of all the data, or ``None`` for a data set that may change its items at random."""
+        data, total = self.data, 0
+        if isinstance(data, Rows) and data._is_fixed:
+            fields = [own for own in (data.features, data.y, data.sample_weight) if own is not None]
+            parts: Any = ([own[data.rows[part]] for own in fields] for part in self.in_order())
+        elif isinstance(data, list | tuple | TensorDataset):
+            parts = getattr(data, "tensors", data)
+        else:
+            return None
+        for part in parts:
+            for array in _arrays_in(part):
+                total = zlib.crc32(np.ascontiguousarray(array), total)
+        return total
 
     def read(self, indices: Sequence[int]) -> list[Any]:
         """The inputs, targets, weights and scored rows of these items, on the host."""
@@ -191,6 +219,18 @@ class Batcher:
         if isinstance(inputs, Mapping) and inputs.keys() & names:
             return [], inputs
         return inputs if isinstance(inputs, list) and len(names) != 1 else [inputs], {}
+
+
+def _arrays_in(value: Any) -> Iterator[np.ndarray]:
+    value = value.to_dict() if is_graph(value) else value
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _arrays_in(part)
+    elif is_sparse(value):
+        matrix = to_csr(value)
+        yield from (matrix.data, matrix.indices, matrix.indptr)
+    elif isinstance(value, Tensor | np.ndarray | Number):
+        yield to_numpy(value)
 
 
 def _at_most_float32(values: Any) -> Any:

@@ -48,7 +48,7 @@ def fit(
         checkpoint_seconds: Skip the epochs that end sooner than this after the last checkpoint.
             The final one is always written.
         resume: Go on from ``checkpoint`` if it exists. On a CPU the result is that of an unbroken
-            run. Without this, an existing checkpoint is an error.
+            run. Another recipe or other data is an error, as is a checkpoint without this option.
         progress: Whether to show a bar, or its title.
         device: Where to train, as for :func:`choose_device`.
 
@@ -75,8 +75,10 @@ def fit(
     run = Run(model, train, recipe or Recipe(), choose_device(device, model))
     if getattr(model.head, "multi_label", True):
         _check_negatives(run.batcher)
-    if checkpoint is not None and exists:
-        run.resume(checkpoint)
+    if checkpoint is not None:
+        run.identity["data of checksum"] = run.batcher.checksum()
+        if exists:
+            run.resume(checkpoint)
     _count_labels(model.head, run.batcher)
     first = run.batcher.read([0])[0]
     if validation is None and is_graph(first) and "val_mask" in labelled_store(first):

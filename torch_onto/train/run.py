@@ -142,7 +142,8 @@ class Run:
         index_of = {name: index for index, name in enumerate(self._trained_names())}
         if frozen := sorted(by_name.keys() - index_of.keys()):
             raise ValueError(f"{path} was training {quoted(frozen)}, which this model keeps fixed.")
-        state = {index_of[name]: own for name, own in by_name.items()}
+        parameter = self.model.get_parameter
+        state = {index_of[name]: _laid_out(own, parameter(name)) for name, own in by_name.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
 
     def _trained_names(self) -> list[str]:
@@ -176,6 +177,14 @@ class Run:
         loss.backward()
         self.optimizer.step()
         return loss.detach()
+
+
+def _laid_out(state: Weights, parameter: Tensor) -> Weights:
+    """A fused optimizer reads its state in the parameter's memory order, such as channels last."""
+    return {
+        key: torch.empty_like(parameter).copy_(value) if value.dim() else value
+        for key, value in state.items()
+    }
 
 
 def _levels(model: Classifier, recipe: Recipe) -> list[int | None]:

@@ -17,7 +17,7 @@ from .._messages import quoted
 from ..nn import Classifier, OntologyHead
 from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize
 from ..taxonomy import Taxonomy
-from .batches import Rows
+from .batches import ComputedRows, Rows
 from .inference import embed, own_logits
 from .loop import fit
 from .processes import processes
@@ -55,7 +55,8 @@ class TabularTrainer:
         options: Keyword arguments of the :class:`~torch_onto.nn.OntologyHead`.
         epochs: For each network. By default 100, or fewer on large data.
         seed: It decides the split, the initial weights and the batches.
-        checkpoints: A folder in which each network's training is saved, and resumed from.
+        checkpoints: A folder in which each network's training is saved, and resumed from. It must
+            come from the same features, which are not compared.
         progress: Whether to show progress.
         device: Where to train, as for :func:`choose_device`.
         weights: ``[samples]``: each sample's weight in the loss.
@@ -183,7 +184,7 @@ class TabularTrainer:
             seed=int(seed),
         )
         path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = Rows(features, self.targets, self.rows, sample_weight=self.weights)
+        data = ComputedRows(features, self.targets, self.rows, sample_weight=self.weights)
         shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
         fit(
             model,
