@@ -59,17 +59,44 @@ class MultiLabel(nn.Module):
         _ = taxonomy.implied  # A compiled loss could not build it on first use.
 
     def loss(self, logits: Tensor, y: Any, *, weight: Any = None, **options: Any) -> Tensor:
-        """Compute the mean loss, a scalar. The arguments are those of :meth:`OntologyHead.loss`."""
+        """Compute the mean binary cross entropy.
+
+        Args:
+            logits: ``[..., labels]``.
+            y: The targets, as for :meth:`OntologyHead.loss`.
+            weight: ``[labels]``: each label's weight.
+            **options: The other keyword arguments of :func:`masked_bce`.
+
+        Returns:
+            A scalar.
+        """
         targets = as_targets(y, logits.shape, self.taxonomy)
         return masked_bce(logits, targets, weight=self._label_weights(weight), **options)
 
     def mass(self, y: Any, *, weight: Any = None, sample_weight: Any = None) -> Tensor:
-        """Compute the divisor of :meth:`loss`, given the same targets and weights."""
+        """Compute the divisor of :meth:`loss`.
+
+        Args:
+            y: The targets, as for :meth:`OntologyHead.loss`.
+            weight: ``[labels]``: each label's weight.
+            sample_weight: ``[...]``: each sample's weight.
+
+        Returns:
+            A scalar.
+        """
         targets = _targets_alone(y, self.taxonomy)
         return known_mass(targets, weight=self._label_weights(weight), sample_weight=sample_weight)
 
     def probabilities(self, logits: Tensor, pooling: ParentPooling | None = None) -> Tensor:
-        """Apply a sigmoid to ``[..., labels]``, and raise each parent to its likeliest child."""
+        """Apply a sigmoid, and raise each parent to its likeliest child.
+
+        Args:
+            logits: ``[..., labels]``.
+            pooling: Not used, because a multi-label head has already shrunk its logits.
+
+        Returns:
+            ``[..., labels]``.
+        """
         return self.taxonomy.coherent(at_least_float32(logits).sigmoid())
 
     def _label_weights(self, weight: Any) -> Any:
@@ -124,7 +151,18 @@ class SingleLabel(nn.Module):
         sample_weight: Any = None,
         label_smoothing: float = 0.0,
     ) -> Tensor:
-        """Compute the mean loss, a scalar. The arguments are those of :meth:`OntologyHead.loss`."""
+        """Compute the mean negative log-likelihood.
+
+        Args:
+            logits: ``[..., labels]``.
+            y: The targets, as for :meth:`OntologyHead.loss`.
+            weight: ``[labels]``: the weight of the samples whose most specific label each is.
+            sample_weight: ``[...]``: each sample's weight.
+            label_smoothing: The share of each target that is spread evenly over all paths.
+
+        Returns:
+            A scalar.
+        """
         check_smoothing(label_smoothing)
         scores = self._path_scores(logits)
         targets = checked_targets(as_targets(y, logits.shape, self.taxonomy), needs_negatives=False)
@@ -144,13 +182,30 @@ class SingleLabel(nn.Module):
         return mean_of((samples * losses).sum(), (samples * by_class).sum())
 
     def mass(self, y: Any, *, weight: Any = None, sample_weight: Any = None) -> Tensor:
-        """Compute the divisor of :meth:`loss`, given the same targets and weights."""
+        """Compute the divisor of :meth:`loss`.
+
+        Args:
+            y: The targets, as for :meth:`OntologyHead.loss`.
+            weight: ``[labels]``: each label's weight.
+            sample_weight: ``[...]``: each sample's weight.
+
+        Returns:
+            A scalar.
+        """
         targets = _targets_alone(y, self.taxonomy).float().nan_to_num(-1)
         samples, by_class = self._weights(targets, weight, sample_weight)
         return (samples * by_class).sum()
 
     def probabilities(self, logits: Tensor, pooling: ParentPooling | None = None) -> Tensor:
-        """Sum the paths through each of ``[..., labels]``, after any shrinkage by ``pooling``."""
+        """Sum the probabilities of the paths through each label.
+
+        Args:
+            logits: ``[..., labels]``.
+            pooling: Shrinks rare labels towards their parents first.
+
+        Returns:
+            ``[..., labels]``.
+        """
         scores = self._path_scores(logits)
         change = None if pooling is None else pooling.log_ratio(lambda: self._totals(scores))
         if change is not None:

@@ -199,7 +199,14 @@ class OntologyHead(Head):
         return logits if self.training else self.pooled(logits)
 
     def pooled(self, logits: Tensor) -> Tensor:
-        """Turn training-mode logits ``[..., labels]`` into those of evaluation mode."""
+        """Turn the logits of training mode into those of evaluation mode.
+
+        Args:
+            logits: ``[..., labels]``.
+
+        Returns:
+            ``[..., labels]``. A single-label head shrinks in :meth:`probabilities` instead.
+        """
         return self.pooling(logits) if self.multi_label else logits
 
     def loss(self, logits: Tensor, y: Any, **options: Any) -> Tensor:

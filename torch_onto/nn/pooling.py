@@ -85,7 +85,14 @@ class ParentPooling(nn.Module):
         self.train(self.training)
 
     def forward(self, logits: Tensor) -> Tensor:
-        """Shrink the ``logits`` ``[..., labels]`` of independent labels, in either mode."""
+        """Shrink independent labels, in training mode as in evaluation mode.
+
+        Args:
+            logits: ``[..., labels]``.
+
+        Returns:
+            Logits ``[..., labels]``.
+        """
         mixture = self._current()
         if mixture is None:
             return logits
@@ -115,7 +122,14 @@ class ParentPooling(nn.Module):
         return torch.where(mixture.is_pooled.to(p.device), pooled - log_p, 0)
 
     def train(self, mode: bool = True) -> Self:
-        """Set the mode. Evaluation mode also prepares the shrinkage from the current counts."""
+        """Set the mode. Evaluation mode also prepares the shrinkage from the current counts.
+
+        Args:
+            mode: ``True`` for training, and ``False`` for evaluation.
+
+        Returns:
+            This module.
+        """
         if not mode:
             self._refresh()  # A compiled or exported forward cannot.
         return super().train(mode)

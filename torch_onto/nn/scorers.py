@@ -56,7 +56,14 @@ class LabelLinear(Head):
             self.shared.reset_parameters()
 
     def forward(self, h: Tensor) -> Tensor:
-        """Map ``h`` of shape ``[..., in_channels]`` to logits ``[..., out_channels]``."""
+        """Score every label.
+
+        Args:
+            h: ``[..., in_channels]``.
+
+        Returns:
+            Logits ``[..., out_channels]``.
+        """
         self._check_input(h)
         logits = self.own(h) if self.shared is None else self.own(h) + self.shared(h)
         return logits + self.bias.to(logits.dtype)

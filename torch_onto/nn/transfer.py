@@ -81,7 +81,14 @@ class OntologyTransfer(Head):
             self.register_buffer(name, parameter.detach())
 
     def forward(self, probabilities: Tensor) -> Tensor:
-        """Map ``probabilities`` ``[..., in_channels]`` to logits ``[..., out_channels]``."""
+        """Predict one level from the other.
+
+        Args:
+            probabilities: ``[..., in_channels]``.
+
+        Returns:
+            Logits ``[..., out_channels]``.
+        """
         self._check_input(probabilities)
         if self.edge_index is None:
             return F.linear(probabilities, self.weight, self.bias)

@@ -34,6 +34,14 @@ class Cnn9Lstm(nn.Module):
         self.lstm = nn.LSTM(512, self.out_channels, batch_first=True)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Encode a batch of clips.
+
+        Args:
+            features: Log-mel features ``[batch, frames, bands]``.
+
+        Returns:
+            ``[batch, out_channels]``.
+        """
         _check_input(features, frames=8)
         image = self.standardize(features.mT).mT[:, None]
         states, _ = self.lstm(self.convs(image).mean(3).mT)
@@ -50,6 +58,7 @@ class LightCnn(nn.Module):
 
     Args:
         channels: The width of each layer. Each but the last halves the frames and the bands.
+        dropout: The probability of dropping each output channel in training.
     """
 
     def __init__(
@@ -68,6 +77,14 @@ class LightCnn(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Encode a batch of clips.
+
+        Args:
+            features: Log-mel features ``[batch, frames, bands]``.
+
+        Returns:
+            ``[batch, out_channels]``.
+        """
         _check_input(features, frames=self._min_frames)
         level = (features - features.amax((1, 2), keepdim=True)).clamp(min=-60)
         power = (level * (math.log(10) / 10)).exp()

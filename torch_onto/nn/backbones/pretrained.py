@@ -121,7 +121,14 @@ class PretrainedEncoder(nn.Module):
         return encoder.to(source.device).eval()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Encode a batch, with the shapes that the class describes."""
+        """Encode a batch.
+
+        Args:
+            inputs: Token ids ``[batch, tokens]`` padded with -1, or an audio model's features.
+
+        Returns:
+            ``[batch, out_channels]``.
+        """
         return self._of_audio(inputs) if inputs.is_floating_point() else self._of_tokens(inputs)
 
     @property

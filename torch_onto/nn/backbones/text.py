@@ -63,7 +63,14 @@ class TextEncoder(nn.Module):
         return encoder
 
     def forward(self, token_ids: Tensor) -> Tensor:
-        """Map token ids ``[batch, tokens]``, padded with -1, to ``[batch, out_channels]``."""
+        """Encode texts that are already tokenized.
+
+        Args:
+            token_ids: ``[batch, tokens]``, padded with -1.
+
+        Returns:
+            ``[batch, out_channels]``.
+        """
         return self.network(token_ids)
 
     @torch.no_grad()
