@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from statistics import median_low
 
 from ..io.grid import Grid, filled_width
@@ -32,6 +33,8 @@ def headed_table(grid: Grid, lookup: Lookup, named: Sequence[str]) -> Parsed:
     if max(map(len, rows), default=0) > width and suggested_role(header[width - 1]) == "label":
         rows = [_with_overflow(row, width - 1, lookup) for row in rows]
     table = Table.below(Grid(grid.path, [header, *rows], [line, *body.lines]), ragged=True)
+    if min(map(len, rows)) < width:
+        _refuse_shifted_labels(body, width, lookup)
     seen = Counter[str]()
     for position, heading in enumerate(header):
         seen[heading] += 1
@@ -104,6 +107,19 @@ def _heads_marks(row: list[str], below: list[list[str]], lookup: Lookup) -> bool
             if 1 in marks and None not in marks:
                 return True
     return False
+
+
+def _refuse_shifted_labels(body: Grid, width: int, lookup: Lookup) -> None:
+    """A row may stop early, but not with a label left of where whole rows have theirs."""
+    whole = list(islice((row for row in body.rows if len(row) >= width), MAX_TITLE_LINES))
+    known = {c for row in whole for c in range(width) if lookup.knows_all(row[c])}
+    for index, row in enumerate(body.rows):
+        is_short = len(row) <= min(known, default=0)
+        if is_short and not is_number(row[-1]) and lookup.knows_all(row[-1]):
+            raise ValueError(
+                f'{body.place(index)}: the label "{row[-1]}" is in cell {len(row)} of {width}. '
+                "Add the missing cells, or put quotes around a cell of several lines."
+            )
 
 
 def _with_overflow(row: list[str], last: int, lookup: Lookup) -> list[str]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from ...io.spelling import fold, heading_words
+from ...io.spelling import fold, heading_phrase, heading_words
 
 _PARENT = {"parent", "parents", "broader", "superclass", "superclasses", "hypernym", "hypernyms"}
 _PARENT_HEADINGS = {"isa", "subclassof", "subtypeof", "supertype", "pid", "ancestor"}
@@ -18,7 +18,7 @@ _SYNONYM = {"synonym", "synonyms", "alias", "aliases", "alt"}
 _RELATION = {"relation", "relationship", "predicate", "type"}
 _PATH = {"path", "breadcrumb", "breadcrumbs", "hierarchy", "lineage"}
 # "Number of children", "has parent" and "concept type" describe a label without naming one.
-_ATTRIBUTE = {"count", "num", "number", "n", "has", "is", "type", "level", "depth", "order"}
+_ATTRIBUTE = {"count", "num", "number", "n", "has", "is", "type"}
 _NUMBERED = re.compile(
     r"(?:level|tier|lvl|lv|l|cat|category|depth|rank|class)(\d{1,9})(name|label|)"
 )
@@ -77,9 +77,14 @@ def _roles(header: tuple[str, ...]) -> Roles:
         found += [h for h in free if fold(h) in headings and h not in found]
         return sorted((h for h in found if free.pop(h)), key=is_id_heading, reverse=True)
 
-    parents, children, aliases = take(_PARENT, _PARENT_HEADINGS), take(_CHILD), take(_SYNONYM)
+    # A column "child of" holds parents, and one "parent of" children.
+    reverse = {fold(h): own for h, own in free.items() if heading_phrase(h).endswith(" of")}
+    above, below = ({h for h in reverse if reverse[h] & words} for words in (_CHILD, _PARENT))
+    inverted = take(set(), below)
+    parents, children = take(_PARENT, _PARENT_HEADINGS | above), take(_CHILD)
     parents.sort(key=lambda heading: not _is_plain_link(heading))
-    children = children if parents else list(filter(_is_plain_link, children))
+    children = inverted + [heading for heading in children if parents or _is_plain_link(heading)]
+    aliases = take(_SYNONYM)
     ids, paths = take(_ID, ["labelname"] * ("LabelName" in free)), take(_PATH)
     names = [heading for word in _NAME for heading in take({word})]
     texts = take(_DESCRIPTION) or [h for h in names[1:] if heading_words(h) & _DESCRIPTION]
@@ -91,8 +96,8 @@ def _roles(header: tuple[str, ...]) -> Roles:
 
 def _is_plain_link(heading: str) -> bool:
     """True of "parent id" and "child names", but not of "parent path" or "child safe"."""
-    words = {word.removesuffix("s") for word in heading_words(heading) - _PARENT - _CHILD}
-    return is_id_heading(heading) or words <= {*_NAME, "categorie", "classe", "list"}
+    words = heading_words(heading) - _PARENT - _CHILD - {*_NAME, "list"}
+    return is_id_heading(heading) or all(word.endswith("s") for word in words)
 
 
 def _levels(header: Sequence[str]) -> list[str]:

@@ -20,6 +20,8 @@ _IS_A = re.compile(r"(rdfs|skos)?(isa|subclass(of)?|kindof|typeof|broader|hyper(
 def linked_parts(table: Table, roles: Roles, reading: Reading) -> Parts:
     words = heading_words("".join(roles.children[:1]))
     is_edge_list = roles.parents and "child" in words and "ids" not in words
+    if roles.parents and not (roles.ids or roles.names or roles.children):
+        roles = _with_unheaded_key(table, roles)
     if is_edge_list or not (roles.ids or roles.names):
         return _edge_parts(table, roles, reading)
     key = table.heading(reading.id) if reading.id else _key(table, roles)
@@ -81,6 +83,14 @@ def _key(table: Table, roles: Roles) -> str:
     unique = [h for h in cells if len(cells[h]) == len(table) and h not in roles.parents]
     best = max([expected, *roles.names[:1], *unique], key=lambda h: len(references & cells[h]))
     return expected if best in roles.names[:1] else best
+
+
+def _with_unheaded_key(table: Table, roles: Roles) -> Roles:
+    """The first free column holds the children, unless the parents refer to another."""
+    parents = set(table.column(roles.parents[0])) - NO_LABEL
+    others = [heading for heading in table.header if heading and heading not in roles.headings]
+    key = max(others, key=lambda heading: len(parents & {*table.column(heading)}), default=None)
+    return roles._replace(ids=[key]) if key and key != others[0] else roles
 
 
 def _links(

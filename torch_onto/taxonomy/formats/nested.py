@@ -76,7 +76,8 @@ def refuse_other_mappings(document: Any, repeats: Repeats | None) -> None:
                 f'"{key}" has {quoted(_names(node[key]), most=3)}, which may describe it or be '
                 f"below it. Write children as lists, or pass {option('format', 'children')}."
             )
-    groups = list(filter(None, document.values())) if isinstance(document, dict) else []
+    tops = document.values() if isinstance(document, dict) else ()
+    groups = [value for value in tops if value and isinstance(value, list)]
     members = {name for group in groups for name in _names(group)}
     if not repeats and len(groups) > max(len(members), 2):
         raise ValueError(

@@ -14,7 +14,8 @@ from .linked import linked_parts, names_by_id, row_descriptions
 from .parts import Parts, Reading
 from .paths import outline_parts, path_mark, path_parts, split_paths
 
-_NO_RANK = ("NA", "N/A", "-", "nan", "NaN", "NULL")
+_NO_LEVEL = ("-", "N/A", "n/a")
+_NO_RANK = ("NA", "nan", "NaN", "NULL")
 
 
 def table_parts(table: Table, reading: Reading, roles: Roles | None = None) -> Parts | None:
@@ -145,8 +146,9 @@ def _path_parts(table: Table, roles: Roles, reading: Reading) -> Parts | None:
 def _paths(table: Table, levels: Sequence[str]) -> list[list[str]]:
     # "NA" is a missing rank only in a table of ranks; elsewhere it may be North America.
     is_ranked = {"family", "genus", "order", "phylum"} & set(map(fold, levels))
-    missing: Sequence[str] = _NO_RANK if is_ranked else ()
-    missing = ("none",) if levels == ["supercategory"] else missing  # As Roboflow writes COCO.
+    missing = {*_NO_LEVEL, *(_NO_RANK if is_ranked else ())}
+    if levels == ["supercategory"]:
+        missing.add("none")  # As Roboflow writes COCO.
     return [[cell for cell in row if cell not in missing] for row in table.columns(levels).tolist()]
 
 
