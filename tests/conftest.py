@@ -9,6 +9,8 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from torch_onto import Taxonomy
+from torch_onto.nn import TextEncoder
+from torch_onto.text.encoders import DEFAULT_ENCODER
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -110,3 +112,13 @@ def blobs():
 def tagger():
     """The spaCy model's name. ``make test`` installs it."""
     return pytest.importorskip("en_core_web_sm").__name__
+
+
+@pytest.fixture(scope="session")
+def sentence_encoder():
+    """The default encoder, all-MiniLM-L6-v2."""
+    pytest.importorskip("sentence_transformers")
+    try:
+        return TextEncoder.from_name(DEFAULT_ENCODER)
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")

@@ -1,6 +1,8 @@
 from .backbones.audio import Cnn9Lstm as Cnn9Lstm
 from .backbones.audio import LightCnn as LightCnn
 from .backbones.pretrained import PretrainedEncoder as PretrainedEncoder
+from .backbones.terms import EncoderWithTerms as EncoderWithTerms
+from .backbones.terms import TermCounter as TermCounter
 from .backbones.text import TextEncoder as TextEncoder
 from .classifier import Classifier as Classifier
 from .embedding.dynamic_weighting import DynamicWeightingEmbedding as DynamicWeightingEmbedding
@@ -9,6 +11,7 @@ from .levels import LevelTransfers as LevelTransfers
 from .likelihood import MultiLabel as MultiLabel
 from .likelihood import SingleLabel as SingleLabel
 from .loss import masked_bce as masked_bce
+from .name_scorer import NameScorer as NameScorer
 from .new_labels import refine_new_labels as refine_new_labels
 from .new_labels import update_head as update_head
 from .ontology_head import OntologyHead as OntologyHead

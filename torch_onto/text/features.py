@@ -35,6 +35,7 @@ def label_features(
     *,
     weighting: Weighting = "mean",
     language: str = "en",
+    parents: bool = False,
 ) -> Tensor:
     """Embed label names as ``[labels, channels]``.
 
@@ -43,12 +44,17 @@ def label_features(
     them in its own order.
 
     Args:
-        names: The names, or a taxonomy.
+        names: The names, or a taxonomy. A sentence encoder also reads a taxonomy's descriptions,
+            and a label that has one gets the mean of the two vectors.
         source: A word vector file, gensim ``KeyedVectors`` or a ``DynamicWeightingEmbedding``; or
             a sentence encoder: its hub name, its folder, or any object with ``encode(texts)``.
         weighting: For word vectors. ``"mean"`` is the paper's; ``"frequency"`` gives a word of
             frequency ``f`` the weight ``a / (a + f)``, with ``a = 0.001``, so "of" counts little.
         language: For splitting words and for their frequencies.
+        parents: Put the names of its parents before each of a taxonomy's names, as in "dogs toys".
+
+    Returns:
+        The features in float32, with a row for each name.
     """
     if isinstance(names, str):
         raise TypeError(f'names must be a list, such as ["{names}"], not one string.')
@@ -59,15 +65,38 @@ def label_features(
         raise ValueError(f'weighting must be "mean" or "frequency", but is {weighting!r}.')
 
     encoder, phrases = _sentence_encoder(source), label_phrases(rows)
+    if parents:
+        phrases = _after_parents(phrases, names)
     if encoder is None:
         features, partly_known = _mean_word_vectors(rows, phrases, source, weighting, language)
     else:
-        features, partly_known = to_numpy(encoder.encode(phrases)).astype(np.float32), {}
-        features[[not phrase for phrase in phrases]] = 0
+        descriptions = names.descriptions if isinstance(names, Taxonomy) else []
+        features, partly_known = _encoded(phrases, descriptions, encoder), {}
     _report_and_separate(features, rows, partly_known)
     x = torch.from_numpy(features)
     x.label_names = rows  # type: ignore[attr-defined]
     return x
+
+
+def _after_parents(phrases: list[str], taxonomy: Any) -> list[str]:
+    if not isinstance(taxonomy, Taxonomy):
+        raise TypeError("parents=True needs a Taxonomy, since a list of names has no parents.")
+    above = taxonomy.parent_matrix.tolil().rows
+    return [
+        " ".join(filter(None, dict.fromkeys([*(phrases[parent] for parent in own), phrase])))
+        for phrase, own in zip(phrases, above, strict=True)
+    ]
+
+
+def _encoded(phrases: list[str], descriptions: list[str], encoder: Any) -> np.ndarray:
+    features = to_numpy(encoder.encode([phrase or "?" for phrase in phrases])).astype(np.float32)
+    has_name = np.array([bool(phrase) for phrase in phrases])
+    features[~has_name] = 0
+    if rows := [row for row, description in enumerate(descriptions) if description]:
+        texts = [f"{phrases[row]}: {descriptions[row]}".removeprefix(": ") for row in rows]
+        features[rows] += to_numpy(encoder.encode(texts))
+        features[rows] /= 1 + has_name[rows, None]
+    return features
 
 
 def _sentence_encoder(source: Any) -> Any:

@@ -1,6 +1,6 @@
 """Does the taxonomy help on this data? The head against three controls."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,17 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from .._devices import Device
+from .._messages import option
 from ..metrics import average_precision
+from ..nn import TextEncoder
 from ..taxonomy import Taxonomy
+from ..text.encoders import load_encoder
 from .batches import as_matrix, subset
 from .estimator.reading import read_targets
+from .few_labels.comparison import draw_examples, logistic_regression_f1, name_model_f1
+from .few_labels.encoders import as_texts, encoded, text_encoder
+from .few_labels.names import has_usable_names, with_terms
+from .few_labels.trainer import NameTrainer
 from .inference import own_logits
 from .leaks import unusable_columns
 from .randomness import own_randomness
@@ -37,6 +44,8 @@ def compare(
     groups: Any = None,
     seeds: int | Iterable[int] = 5,
     share: float = 1.0,
+    examples: int | None = None,
+    encoder: Any = None,
     members: int = 1,
     epochs: int | None = None,
     backbone: Callable[[], nn.Module] | None = None,
@@ -51,8 +60,11 @@ def compare(
     taxonomy's constraint on their probabilities, and differ in which labels learn from which. A
     fifth of the training rows is held out to tune their shrinkage. The test rows choose nothing.
 
+    For texts, or with an ``encoder``, it is the model that starts from the labels' names that has
+    each kind of edges. The linear head is then logistic regression, and the metric is example F1.
+
     Args:
-        features: A matrix, as for :class:`OntologyClassifier`. With ``backbone``, its inputs.
+        features: As for :class:`OntologyClassifier`. With ``backbone``, its inputs.
         y: The labels, in any form that :class:`OntologyClassifier` takes.
         taxonomy: The labels.
         test: The rows to score on. Their copies are not trained on. By default each seed draws its
@@ -60,6 +72,8 @@ def compare(
         groups: Samples of one group stay on one side of every split, as copies of a row do.
         seeds: How many, or which. At least two.
         share: Train on only this share of the other rows.
+        examples: Keep the labels of only this many training rows for each label.
+        encoder: As for :class:`OntologyClassifier`.
         members: As for :class:`OntologyClassifier`, but 1 for speed.
         epochs: As for :class:`OntologyClassifier`.
         backbone: Builds a new body of your own, which is trained by ``recipe``.
@@ -81,17 +95,32 @@ def compare(
     numbers = list(range(seeds) if isinstance(seeds, int) else seeds)
     if len(set(numbers)) < 2 or not 0 < share <= 1:
         raise ValueError(f"compare needs at least 2 seeds and 0 < share <= 1: {seeds=}, {share=}.")
+    if examples is not None and examples < 1:
+        raise ValueError(f"{option('examples')} must be at least 1, but is {examples}.")
+    taxonomy, marks, _, is_labelled = read_targets(y, taxonomy)
+    texts = None if backbone else as_texts(features)
+    has_names = (texts is not None or encoder is not None) and has_usable_names(taxonomy)
+    if texts is not None:
+        encoder = text_encoder(encoder)
+        if has_names and isinstance(encoder, TextEncoder):
+            encoder = with_terms(encoder, taxonomy)
+        features = encoded(encoder, texts, device)
     headings = getattr(features, "columns", None)
     features = as_matrix(features) if backbone is None else features
     count = features.shape[0] if hasattr(features, "shape") else len(features)
-    taxonomy, marks, _, is_labelled = read_targets(y, taxonomy)
     targets, rows = checked_targets(taxonomy, marks, count, groups), np.flatnonzero(is_labelled)
     groups, results, shape = group_rows(features, targets, groups), Results(), ""
-    ignored = unusable_columns(features, targets, headings) if ignore_leaks and not backbone else []
+    has_columns = ignore_leaks and not (backbone or encoder)
+    ignored = unusable_columns(features, targets, headings) if has_columns else []
     linear = {"sharing": Taxonomy(taxonomy.labels)}
     trainer = TabularTrainer(
         features, targets, rows, taxonomy, linear, epochs, device=device, ignored=ignored
     )
+    if has_names:
+        options = head_options(taxonomy, targets[rows])
+        named = NameTrainer(
+            features, targets, taxonomy, load_encoder(encoder), options, device=device
+        )
     if test is not None:
         copies, tested = find_copies(features, targets), np.arange(count)[test]
         rows = rows[~np.isin(copies[rows], copies[tested])]
@@ -102,6 +131,13 @@ def compare(
                 train, tested = split_rows(targets, rows, groups, seed=seed, share=_TEST_SHARE)
             if share < 1:
                 train = split_rows(targets, train, groups, seed=seed, share=share)[1]
+            pool = np.union1d(train, np.flatnonzero(~is_labelled))
+            if examples is not None:
+                train = draw_examples(taxonomy, targets, train, examples, seed)
+            if has_names:
+                for name, f1 in _with_names(named, train, np.setdiff1d(pool, train), tested, seed):
+                    results.add(name, {"f1": f1})
+                continue
             # The body that suits the linear head. Another seed's choice has seen these test rows.
             if backbone is None and not (shape and test is not None):
                 shape, _ = replace(trainer, rows=train, seed=seed).choose(groups, pooling=0)
@@ -111,6 +147,14 @@ def compare(
             for name, scores in trial.probabilities().items():
                 results.add(name, _figures(scores, targets[tested], targets[kept]))
     return Comparison(results, 0 if test is not None else _TEST_SHARE / (1 - _TEST_SHARE))
+
+
+def _with_names(
+    trainer: NameTrainer, labelled: Any, unlabelled: Any, tested: Any, seed: int
+) -> Iterator[tuple[str, float]]:
+    yield LINEAR, logistic_regression_f1(trainer, labelled, tested)
+    for name, sharing in _edges(trainer.taxonomy, seed).items():
+        yield name, name_model_f1(trainer, sharing, labelled, unlabelled, tested)
 
 
 @dataclass(frozen=True)
@@ -128,10 +172,10 @@ class _Trial:
     def probabilities(self) -> dict[str, Tensor]:
         """Each variant's probabilities for the test rows."""
         taxonomy, targets = self.data.taxonomy, self.data.targets
-        flat, shuffled = Taxonomy(taxonomy.labels), _shuffled(taxonomy, self.data.seed)
-        y, linear = targets[self.data.rows], self._logits({"sharing": flat})
+        edges = _edges(taxonomy, self.data.seed) | {REAL: None}
+        y, linear = targets[self.data.rows], self._logits({"sharing": edges[NO_EDGES]})
         variants, options = {LINEAR: linear[1].sigmoid()}, head_options(taxonomy, y)
-        for name, sharing in {NO_EDGES: flat, SHUFFLED: shuffled, REAL: None}.items():
+        for name, sharing in edges.items():
             own = options | {"sharing": sharing}
             # A multi-label head trains exactly as a linear one does. The edges act afterwards.
             held, tested = linear if options["multi_label"] else self._logits(own)
@@ -162,11 +206,12 @@ def _figures(probabilities: Tensor, y: Any, trained_on: Any) -> dict[str, float]
     return {"micro": score.micro, "macro": score.macro, "rare": score.per_label[rare].mean()}
 
 
-def _shuffled(taxonomy: Taxonomy, seed: int) -> Taxonomy:
-    """The same shape, with the labels of each level in each other's places."""
+def _edges(taxonomy: Taxonomy, seed: int) -> dict[str, Any]:
+    """The labels with each kind of edges. Shuffled, those of a level take each other's places."""
     rng, labels = np.random.default_rng(seed), np.array(taxonomy.labels)
     places, kinds = labels.copy(), 2 * taxonomy.depths + (taxonomy.heights == 0)
     for kind in np.unique(kinds):
         places[kinds == kind] = rng.permutation(labels[kinds == kind])
-    edges = places[taxonomy.edge_index].T.tolist()
-    return Taxonomy(taxonomy.labels, edges, multi_parent=taxonomy.multi_parent)
+    shuffled, parts = places[taxonomy.edge_index].T.tolist(), taxonomy.parts()
+    controls = {NO_EDGES: parts._replace(edges=[]), SHUFFLED: parts._replace(edges=shuffled)}
+    return {name: Taxonomy(*own) for name, own in controls.items()} | {REAL: taxonomy}

@@ -10,7 +10,7 @@ from scipy import stats
 from .results import Results, markdown_table
 
 LINEAR, NO_EDGES, SHUFFLED, REAL = "linear", "no edges", "shuffled edges", "real graph"
-METRICS = {"micro": "micro AP", "macro": "macro AP", "rare": "rare-label AP"}
+METRICS = {"micro": "micro AP", "macro": "macro AP", "rare": "rare-label AP", "f1": "example F1"}
 
 _LEAST_GAIN = 0.01
 
@@ -31,7 +31,7 @@ class Comparison:
         rows = [
             (variant, name, *self._interval(self._values(variant, metric)))
             for variant in self.results.runs
-            for metric, name in METRICS.items()
+            for metric, name in self._metrics.items()
         ]
         return pd.DataFrame(rows, columns=["variant", "metric", "mean", "low", "high"])
 
@@ -65,11 +65,15 @@ class Comparison:
         return intervals(self.table)
 
     def __repr__(self) -> str:
-        rows = [["mean, 95% interval", *METRICS.values()]]
+        rows = [["mean, 95% interval", *self._metrics.values()]]
         for variant, own in self.table.groupby("variant", sort=False):
             pairs = zip(own["mean"], own["high"], strict=True)
             rows.append([variant, *(f"{mean:.3f} ± {high - mean:.3f}" for mean, high in pairs)])
         return f"{markdown_table(rows)}\n\n{self.verdict}"
+
+    @property
+    def _metrics(self) -> dict[str, str]:
+        return {metric: METRICS[metric] for metric in self.results.runs[REAL][0]}
 
     def _values(self, variant: str, metric: str) -> np.ndarray:
         return np.array([run[metric] for run in self.results.runs[variant]])
@@ -82,7 +86,7 @@ class Comparison:
     def _changes(self, control: str) -> dict[str, float]:
         """The real graph's relative changes from this control, where they count."""
         changes = {}
-        for metric, name in METRICS.items():
+        for metric, name in self._metrics.items():
             before = self._values(control, metric)
             mean, low, high = self._interval(self._values(REAL, metric) - before)
             if low * high > 0 and abs(mean) >= _LEAST_GAIN * before.mean():

@@ -4,34 +4,49 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import nn
 
 from ..._devices import Device
 from ...metrics import average_precision
-from ...nn import Classifier, refine_new_labels, update_head
+from ...nn import Classifier, NameScorer, TextEncoder, refine_new_labels, update_head
 from ...nn.alignment import Features, aligned_features
 from ...taxonomy import Difference, Taxonomy
+from ...text.encoders import load_encoder
 from ..batches import Rows
+from ..few_labels.encoders import as_texts, encoded, text_encoder
+from ..few_labels.examples import fit_corrections
+from ..few_labels.names import check_usable_names, has_usable_names, with_terms
+from ..few_labels.trainer import NameTrainer
+from ..few_labels.updating import updated
 from ..inference import embed, predict
 from ..leaks import unusable_columns
 from ..randomness import own_randomness
 from ..related import group_rows
 from ..tabular import TabularTrainer
 from ..tuning import checked_targets, head_options
-from .reading import read_again, read_targets
+from .reading import Targets, read_again, read_targets
 from .targets import TargetForm
 
 
 class OntologyClassifier(ClassifierMixin, BaseEstimator):
-    """An ensemble of small networks under an :class:`~torch_onto.nn.OntologyHead`.
+    """A classifier of texts or of feature vectors, with many labels, a few or none.
 
+    Texts, and whatever else an ``encoder`` embeds, are scored by a
+    :class:`~torch_onto.nn.NameScorer`. Its weights come from the labels' names and graph, and
+    labelled and unlabelled samples add to them. It has no settings.
+
+    Other features, and labels that have only codes for names, get an ensemble of small networks.
     Features are dense or sparse, need no scaling, and may be NaN. If ``shape`` or ``pooling`` is
     ``None``, it is chosen on a held-out fifth of the training data; then all of it is trained on.
 
     Args:
         taxonomy: The labels. By default it is read from ``y``.
+        encoder: Embeds both the samples and the labels' names: a sentence encoder's hub name or
+            folder, or any object with ``encode(list)``. For texts, all-MiniLM-L6-v2 by default.
         members: How many networks to average. Time grows in proportion.
         epochs: For each network. By default 100, or fewer on large data.
         shape: The network: ``"clean"``, ``"exact"``, ``"noisy"``, ``"sparse"`` or ``"words"``.
@@ -46,7 +61,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes:
         model_: The trained ``Classifier``, which is kept on the CPU.
-        shape_: The network that was used.
+        encoder_: What turns the samples into that model's input, or ``None`` for a matrix.
+        shape_: The network that was used, or ``None`` if the names were.
+        added_: The labels that the last :meth:`update` added.
         ignored_features_: The positions of the columns that ``ignore_leaks`` left out.
 
     Example:
@@ -56,10 +73,15 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         (['animal > cat'], ['animal', 'cat', 'dog'])
     """
 
+    added_: list[str]
+    ignored_features_: list[int]
+    shape_: Any
+
     def __init__(
         self,
         taxonomy: Taxonomy | None = None,
         *,
+        encoder: Any = None,
         members: int = 5,
         epochs: int | None = None,
         shape: str | None = None,
@@ -73,15 +95,18 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         self.taxonomy, self.members, self.epochs, self.shape = taxonomy, members, epochs, shape
         self.pooling, self.multi_label, self.ignore_leaks = pooling, multi_label, ignore_leaks
         self.device, self.random_state, self.verbose = device, random_state, verbose
+        self.encoder = encoder
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, *, sample_weight: Any = None) -> Self:
         """Train.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Features ``[samples, channels]``, or a list of texts. With an ``encoder``, a list of
+                whatever it takes, or a matrix of its vectors.
             y: One class or path for each sample, a data frame with a column for each level, each
                 sample's list of labels, or a matrix or data frame of targets ``[samples, labels]``.
-                A sample whose entry is ``None`` is left out.
+                An entry of ``None`` is a sample that nobody has labelled. The names' model learns
+                from those too, and needs no ``y`` at all; the ensemble leaves them out.
             groups: ``[samples]``. A group is held out as a whole, as copies of a row always are.
             sample_weight: ``[samples]``: each sample's weight in the loss.
 
@@ -93,14 +118,26 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.members, "members", Integral, min_val=1)
         if self.epochs is not None:
             check_scalar(self.epochs, "epochs", Integral, min_val=1)
-        features = self._features(X, reset=True)
-        taxonomy, marks, form, is_labelled = read_targets(y, self.taxonomy)
-        targets = checked_targets(taxonomy, marks, features.shape[0], groups)
-        weights = _checked_weights(sample_weight, len(is_labelled))
-        rows = np.flatnonzero(is_labelled if weights is None else is_labelled * weights)
+        samples, self.encoder_ = self._samples(X)
+        count = samples.shape[0] if self.encoder_ is None else len(samples)
+        has_encoder = self.encoder is not None or self.encoder_ is not None
+        if has_encoder and _is_blank(y, count):
+            read = _without_labels(self.taxonomy, count, self.multi_label)
+        else:
+            read = read_targets(y, self.taxonomy)
+            checked_targets(read.taxonomy, read.marks, count, groups)
+        weights = _checked_weights(sample_weight, count)
+        has_names = has_encoder and has_usable_names(read.taxonomy)
+        if has_names and isinstance(self.encoder_, TextEncoder):
+            self.encoder_ = with_terms(self.encoder_, read.taxonomy)
+        if self.encoder_ is not None:
+            samples = encoded(self.encoder_, samples, self.device)
+        self.form_, self.added_, self.ignored_features_ = read.form, [], []
         with own_randomness():
-            self.model_: Any = self._train(features, targets, rows, taxonomy, groups, weights)
-        self.form_ = form
+            if has_names:
+                self.model_: Any = self._from_names(samples, read, weights)
+            else:
+                self.model_ = self._ensemble(samples, read, weights, groups)
         return self
 
     @property
@@ -118,7 +155,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Compute the probability of each of ``classes_``.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Samples, in the form that :meth:`fit` had.
 
         Returns:
             ``[samples, classes]``. If ``fit`` had one class for each sample, the columns are those
@@ -131,7 +168,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Compute the probability of every label. No label is likelier than its parent.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Samples, in the form that :meth:`fit` had.
 
         Returns:
             ``[samples, len(taxonomy_)]``, in the taxonomy's order.
@@ -143,7 +180,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Answer in the form that ``y`` had in :meth:`fit`.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Samples, in the form that :meth:`fit` had.
 
         Returns:
             The likeliest class of each sample, or a data frame with the columns of ``y``, or else
@@ -158,7 +195,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """List each sample's most specific labels that have a probability of at least 0.5.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Samples, in the form that :meth:`fit` had.
 
         Returns:
             A list of labels for each sample.
@@ -170,7 +207,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Compute the micro average precision, without the labels that every sample has.
 
         Args:
-            X: Features ``[samples, channels]``.
+            X: Samples, in the form that :meth:`fit` had.
             y: Their true labels, as for :meth:`fit`.
             sample_weight: ``[samples]``: each sample's weight.
 
@@ -188,24 +225,27 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
     def update(self, taxonomy: Taxonomy, x: Features | None = None) -> Difference:
         """Take a new version of the taxonomy, as :func:`~torch_onto.nn.update_head` does.
 
-        Afterwards ``classes_`` is all the new version's labels, and answers are among those.
+        Afterwards ``classes_`` is all the new version's labels, and answers are among those. A
+        model that was built from names scores a new label from its name at once.
 
         Args:
             taxonomy: The new version.
-            x: Features of all its labels. If they are as wide as the samples' features, they are
-                taken to come from the same encoder.
+            x: For an ensemble, features of all the labels. If they are as wide as the samples',
+                they are taken to come from the same encoder.
 
         Returns:
             What changed.
         """
         one_label, backbone = self._form().kind != "matrix", self.model_.backbone
-        if x is not None:
-            x = aligned_features(x, len(taxonomy), taxonomy.labels, taxonomy.names)
-            if x.size(1) == self.n_features_in_:
-                center, offset = backbone[0].center.numpy(), backbone[0].offset
-                center = center if offset is None else center + offset
-                x = embed(self.model_, Rows((x - x.mean(0)).numpy() + center), device=self.device)
-        head, difference = update_head(self.model_.head, taxonomy, x)
+        difference = self.taxonomy_.diff(taxonomy)
+        if isinstance(self.model_.head.scorer, NameScorer):
+            if x is not None:
+                raise ValueError("This model embeds the names with its own encoder. Leave x out.")
+            head, encoder = updated(self.model_.head, self._encoder_of_names(), taxonomy)
+            self.encoder_ = None if self.encoder_ is None else encoder
+        else:
+            head = update_head(self.model_.head, taxonomy, self._as_head_input(x, taxonomy)).head
+        self.added_ = list(difference.added) or getattr(self, "added_", [])
         self.model_, self.taxonomy = Classifier(backbone, head).eval(), taxonomy
         self.form_ = TargetForm.of_all_labels(taxonomy, one_label=one_label)
         return difference
@@ -214,15 +254,29 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Fit the labels that :meth:`update` added to a few examples. No other weight moves.
 
         Args:
-            X: The examples' features ``[samples, channels]``.
+            X: The examples, in the form that :meth:`fit` had.
             y: Their labels or targets.
 
         Returns:
             This estimator.
         """
-        rows = Rows(self._features(X))
-        refine_new_labels(self.model_.head, embed(self.model_, rows, device=self.device), y)
+        features, head = self._features(X), self.model_.head
+        if not isinstance(head.scorer, NameScorer):
+            refine_new_labels(head, embed(self.model_, Rows(features), device=self.device), y)
+            return self
+        is_new = np.isin(head.taxonomy.labels, self.added_)
+        if not is_new.any():
+            raise ValueError("The model has no new labels to refine. Call update first.")
+        targets = checked_targets(head.taxonomy, y, features.shape[0], None)
+        fit_corrections(head, Rows(features, targets), head.taxonomy, only=is_new)
         return self
+
+    def saved_arguments(self) -> dict[str, Any]:
+        """Return the arguments with which :func:`~torch_onto.load` builds the estimator again."""
+        given = self.get_params(deep=False)
+        kinds = {"random_state": int, "encoder": str}  # A file can hold no other.
+        dropped = {key: None for key, kind in kinds.items() if not isinstance(given[key], kind)}
+        return given | dropped | {"device": None}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -230,23 +284,59 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _features(self, X: Any, *, reset: bool = False) -> Any:
-        if not reset:
-            check_is_fitted(self)
+    def _samples(self, X: Any) -> tuple[Any, Any]:
+        """The training samples, and the encoder that they need, if they are no matrix."""
+        texts = as_texts(X)
+        if texts is None and (self.encoder is None or getattr(X, "ndim", 1) == 2):
+            return self._matrix(X, reset=True), None
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        return (texts, text_encoder(self.encoder)) if texts else (X, load_encoder(self.encoder))
+
+    def _features(self, X: Any) -> Any:
+        check_is_fitted(self)
+        encoder = getattr(self, "encoder_", None)  # Model files of version 2 have none.
+        return self._matrix(X) if encoder is None else encoded(encoder, X, self.device)
+
+    def _matrix(self, X: Any, *, reset: bool = False) -> Any:
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
         )
 
-    def _train(
-        self,
-        features: Any,
-        targets: Any,
-        rows: np.ndarray,
-        taxonomy: Taxonomy,
-        groups: Any,
-        weights: Any,
-    ) -> Classifier:
-        """Train on ``rows`` of the features and of the completed targets."""
+    def _encoder_of_names(self) -> Any:
+        return load_encoder(self.encoder) if self.encoder_ is None else self.encoder_
+
+    def _as_head_input(self, x: Features | None, taxonomy: Taxonomy) -> Any:
+        """Label features that are as wide as the samples' pass through the ensemble as they do."""
+        if x is None:
+            return None
+        x = aligned_features(x, len(taxonomy), taxonomy.labels, taxonomy.names)
+        standardize = self.model_.backbone[0]
+        if x.size(1) != standardize.in_channels:
+            return x
+        center, offset = standardize.center.numpy(), standardize.offset
+        center = center if offset is None else center + offset
+        return embed(self.model_, Rows((x - x.mean(0)).numpy() + center), device=self.device)
+
+    def _from_names(self, features: Any, read: Targets, weights: Any) -> Classifier:
+        taxonomy, marks, form, is_labelled = read
+        # While the labelling is unfinished, "animal" leaves open which animal it is.
+        targets = taxonomy.complete(marks, partial=not is_labelled.all())
+        rows, rest = _weighed(is_labelled, weights), _weighed(~is_labelled, weights)
+        options = head_options(taxonomy, targets[rows], self.multi_label)
+        encoder, self.shape_ = self._encoder_of_names(), None
+        trainer = NameTrainer(
+            features, targets, taxonomy, encoder, options, weights, device=self.device
+        )
+        # The labels that y lacks are answers too. Integers come from scikit-learn's ensembles.
+        is_named = form.kind != "matrix" and form.values.dtype.kind not in "iu"
+        if self.taxonomy is not None and is_named:
+            self.form_ = TargetForm.of_all_labels(taxonomy, one_label=True)
+        return Classifier(nn.Identity(), trainer.train(rows, rest)).eval()
+
+    def _ensemble(self, features: Any, read: Targets, weights: Any, groups: Any) -> Classifier:
+        taxonomy, rows = read.taxonomy, _weighed(read.is_labelled, weights)
+        targets = taxonomy.complete(read.marks)
         options = head_options(taxonomy, targets[rows], self.multi_label)
         seed = int(check_random_state(self.random_state).randint(2**31))
         names = getattr(self, "feature_names_in_", None)
@@ -280,6 +370,28 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
             return self.form_
         # Model files of version 2 have this flag in place of a form.
         return TargetForm.of_all_labels(self.taxonomy_, one_label=vars(self)["one_label_"])
+
+
+def _is_blank(y: Any, samples: int) -> bool:
+    """Whether nobody has labelled any sample."""
+    if isinstance(y, list | tuple) or getattr(y, "ndim", 0) == 1:
+        if len(y) != samples:
+            raise ValueError(f"There are {samples} samples but {len(y)} entries in y.")
+        return bool(pd.Series(list(y), dtype=object).isna().all())
+    return y is None
+
+
+def _without_labels(taxonomy: Taxonomy | None, samples: int, multi_label: bool | None) -> Targets:
+    if taxonomy is None:
+        raise ValueError("Without y, the labels must come from a taxonomy. Pass taxonomy=.")
+    check_usable_names(taxonomy)
+    form = TargetForm.of_all_labels(taxonomy, one_label=not multi_label)
+    return Targets(taxonomy, [()] * samples, form, np.zeros(samples, dtype=bool))
+
+
+def _weighed(chosen: np.ndarray, weights: Any) -> np.ndarray:
+    """The chosen rows, but for those of weight 0."""
+    return np.flatnonzero(chosen if weights is None else chosen * weights)
 
 
 def _checked_weights(sample_weight: Any, samples: int) -> np.ndarray | None:

@@ -1,0 +1,98 @@
+"""From a taxonomy, an encoder and samples to a fitted head."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..._arrays import to_numpy
+from ..._devices import Device, choose_device
+from ...nn import EncoderWithTerms, NameScorer, OntologyHead
+from ...taxonomy import Taxonomy
+from ..batches import Rows
+from .examples import fit_corrections, fit_shares
+from .names import MATCH_SHARES, label_graph, name_features, term_matches
+from .unlabelled import add_feedback, log_prior
+
+_NAMES_IN_CENTER = 10
+_MULTI_LABEL_BIAS = math.log(4)
+"""Before there are examples, a label is present if a softmax would give it a quarter."""
+_MOST_CELLS = 2**26
+
+
+@dataclass(frozen=True)
+class NameTrainer:
+    """Fits a head on the ``features`` that ``encoder`` gave. ``options`` are those of the head.
+
+    ``sharing`` has the same labels with other edges, along which they share instead.
+    """
+
+    features: Any
+    targets: sp.csr_array
+    taxonomy: Taxonomy
+    encoder: Any
+    options: dict[str, Any]
+    weights: np.ndarray | None = None
+    sharing: Taxonomy | None = None
+    device: Device = None
+
+    def train(self, labelled: np.ndarray, unlabelled: np.ndarray) -> OntologyHead:
+        """Learn from these two sets of rows, either of which may be empty."""
+        taxonomy, sharing = self.taxonomy, self.sharing or self.taxonomy
+        lowest = taxonomy.implied.lowest(self.targets[labelled] == 1)
+        scorer, names = self._named(sharing, lowest, np.concatenate([labelled, unlabelled]))
+        head = name_head(scorer, taxonomy, self.options).to(choose_device(self.device))
+        answers = np.union1d(taxonomy.leaves, taxonomy.indices(self.options.get("ends", [])))
+        data = Rows(self.features, self.targets, labelled, sample_weight=self.weights)
+        pool = self._some_of(unlabelled).to(scorer.center)
+        if head.multi_label:  # The examples come last, since they set the sigmoids' biases.
+            scorer.competition.detach().fill_(1)
+            scorer.gcn.bias.detach().fill_(_MULTI_LABEL_BIAS)
+            add_feedback(scorer, pool, answers, len(labelled))
+        if len(labelled):
+            fit_shares(head, data, names)
+            fit_corrections(head, data, sharing)
+        if not head.multi_label:
+            add_feedback(scorer, pool, answers, len(labelled))
+            stops = lowest.sum(axis=0) if self.weights is None else self.weights[labelled] @ lowest
+            with torch.no_grad():
+                scorer.gcn.bias[answers] = log_prior(scorer(pool), stops, answers, sharing)
+        return head.cpu().eval()
+
+    def _named(self, sharing: Taxonomy, lowest: Any, rows: np.ndarray) -> tuple[NameScorer, Tensor]:
+        """The scorer that the names give, and the parts of its label features."""
+        graph, h, matches = label_graph(sharing, lowest), self._some_of(rows), None
+        names, mean_name = name_features(sharing, self.encoder, graph)
+        channels = len(mean_name)
+        if isinstance(self.encoder, EncoderWithTerms):
+            having = (h[:, channels:] > 0).sum(0).numpy()
+            matches = term_matches(sharing, self.encoder, (having + 1) / (len(h) + 2))
+        scorer = NameScorer(graph, names.sum(0), matches)
+        if scorer.in_channels != h.size(1):
+            raise ValueError(
+                f"The encoder's vectors have {channels} channels, but the samples have "
+                f"{h.size(1)}. Give the samples themselves, or this encoder's vectors of them."
+            )
+        total = F.normalize(h[:, :channels]).sum(0) + _NAMES_IN_CENTER * mean_name
+        scorer.center.copy_(total / (len(h) + _NAMES_IN_CENTER))
+        if matches is not None:
+            scorer.match_shares.detach().copy_(torch.tensor(MATCH_SHARES))
+        return scorer, names
+
+    def _some_of(self, rows: np.ndarray) -> Tensor:
+        """The features of these rows, or of as many as fit in memory with their logits."""
+        most = _MOST_CELLS // (self.features.shape[1] + len(self.taxonomy))
+        if len(rows) > most:
+            rows = np.random.default_rng(0).choice(rows, most, replace=False)
+        return torch.from_numpy(to_numpy(self.features[rows])).float()
+
+
+def name_head(scorer: NameScorer, taxonomy: Taxonomy, options: dict[str, Any]) -> OntologyHead:
+    """The graph has done the sharing, so the head adds neither shrinkage nor sums along paths."""
+    apart: Any = {"pooling": 0, "sharing": Taxonomy(taxonomy.labels)}
+    return OntologyHead(scorer.in_channels, taxonomy, head=scorer, **apart | options)
