@@ -57,4 +57,4 @@ def sounds(project):
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing the pictures takes longer than training these models."""
-    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")
+    monkeypatch.setattr("torch_onto.pipeline.report.Report.html", lambda *_: "")

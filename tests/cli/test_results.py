@@ -66,7 +66,7 @@ def test_a_killed_run_leaves_the_old_results_whole_and_can_be_resumed(run, monke
     run(*TRAIN)
     before = contents()
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr("torch_onto.pipeline.runs.write_report", kill)
+        patch.setattr("torch_onto.pipeline.report.Report.write", kill)
         run(*TRAIN, "--overwrite", "--seed", 1)
     assert contents() == before
     assert "started with seed 1, not 0" in run(*TRAIN, "--resume", status=1).err

@@ -63,7 +63,7 @@ def test_a_finished_run_is_recognized_by_its_settings():
 
 
 def test_an_unfinished_run_is_finished(monkeypatch):
-    monkeypatch.setattr("torch_onto.pipeline.report.html_report", lambda *_: "")
+    monkeypatch.setattr("torch_onto.pipeline.report.Report.html", lambda *_: "")
     tax = load("table").taxonomy
     Path("table/model.safetensors").unlink()
     Path("table/torch-onto-checkpoints").mkdir()

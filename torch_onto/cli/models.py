@@ -21,6 +21,7 @@ def train(
     ignore: o.Ignore = None,
     votes: o.Votes = o.Vote.majority,
     partial: o.Partial = False,
+    empty: o.Empty = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
     encoder: o.Encoder = None,
@@ -41,7 +42,7 @@ def train(
     figures = pipeline.train(**locals())
     if figures is not None:
         _print_figures(figures)
-        print(f"The model and its report on the held-out samples are in {out}", file=sys.stderr)
+        print(f"The model and its report are in {out}", file=sys.stderr)
 
 
 def predict(
@@ -70,6 +71,7 @@ def evaluate(
     ignore: o.Ignore = None,
     votes: o.Votes = o.Vote.majority,
     partial: o.Partial = False,
+    empty: o.Empty = None,
     sheet: o.Sheet = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "auto",
@@ -84,12 +86,16 @@ def compare(
     labels: o.Labels = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="For the table and its plot.")] = None,
     seeds: Annotated[int, Option(min=2, metavar="N", help="How many splits to train on.")] = 5,
+    examples: Annotated[
+        int | None, Option(min=1, metavar="N", help="Train on this many examples of each label.")
+    ] = None,
     id: o.Id = None,
     label: o.Label = None,
     group: o.Group = None,
     ignore: o.Ignore = None,
     votes: o.Votes = o.Vote.majority,
     partial: o.Partial = False,
+    empty: o.Empty = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
     encoder: o.Encoder = None,

@@ -13,6 +13,11 @@ class Vote(StrEnum):
     all = "all"
 
 
+class EmptyCell(StrEnum):
+    absent = "absent"
+    unlabelled = "unlabelled"
+
+
 def column(help: str) -> Any:
     return Option(metavar="COLUMN", help=help)
 
@@ -34,6 +39,10 @@ Group = Annotated[str | None, column("Samples that share it stay on one side of 
 Ignore = Annotated[list[str] | None, column("Neither a label nor a feature. May be repeated.")]
 Votes = Annotated[Vote, Option(help="How many annotators must give a label.")]
 Partial = Annotated[bool, Option("--partial", help='"animal" leaves "dog" unknown, not absent.')]
+Empty = Annotated[
+    EmptyCell | None,
+    Option(help="An empty label cell: it has no label, or nobody has labelled it."),
+]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
 Text = Annotated[list[str] | None, column("Classify these texts, in place of numbers.")]

@@ -25,6 +25,7 @@ def compare(
     *,
     out: StrPath | None = None,
     seeds: int = 5,
+    examples: int | None = None,
     overwrite: bool = False,
     device: Device = None,
     verbose: bool = True,
@@ -40,6 +41,7 @@ def compare(
         labels: As for :func:`read_samples`.
         out: A folder for the table and its plot.
         seeds: How many splits to train on.
+        examples: Keep the labels of only this many training samples for each label.
         overwrite: Whether to replace a comparison that is in ``out``.
         device: Where to compute. By default on a GPU if there is one.
         verbose: Show what was read, and progress, on standard error.
@@ -60,12 +62,16 @@ def compare(
     body: dict[str, Any] = {"members": settings.members, "epochs": settings.epochs}
     if learner.trains_backbone:
         body = {"backbone": learner.backbone, "recipe": learner.recipe(len(owners))}
+    if not len(samples):
+        raise ValueError(f"{data} gives no sample a label, so there is nothing to compare on.")
     comparison = train.compare(
         samples.inputs if learner.trains_backbone else learner.features(),
         samples.targets[owners],
         taxonomy,
         groups=samples.related[owners],
         seeds=seeds,
+        examples=examples,
+        encoder=learner.name_encoder,
         progress=verbose,
         device=device,
         **body,

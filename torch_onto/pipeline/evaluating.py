@@ -38,7 +38,7 @@ def evaluate(
     """
     predictor = Predictor.of(model)
     if out is not None:
-        from .report import FILES, write_report  # Matplotlib is slow to import.
+        from .report import FILES, Report  # Matplotlib is slow to import.
 
         check_writable(Path(out, FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in FILES])
@@ -48,5 +48,5 @@ def evaluate(
     evaluation = Evaluation(predictor, samples.ids, scores, samples.targets)
     if out is not None:
         with atomic_path(Path(out, FILES[0])) as scratch:
-            write_report(evaluation, scratch.parent, Path(data))
+            Report(evaluation).write(scratch.parent, Path(data))
     return evaluation.summary

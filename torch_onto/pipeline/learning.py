@@ -3,19 +3,22 @@
 import copy
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import nn
 
 from .._devices import Device
-from ..nn import Classifier, LightCnn, OntologyHead
+from ..nn import Classifier, EncoderWithTerms, LightCnn, OntologyHead, TextEncoder
 from ..taxonomy import Taxonomy
 from ..train import Recipe, embed, fit
 from ..train.batches import subset
+from ..train.few_labels.names import has_usable_names, with_terms
+from ..train.few_labels.trainer import NameTrainer
 from ..train.tabular import TabularTrainer
 from ..train.tuning import fit_backbone, head_options
 from .samples import Samples
@@ -36,7 +39,7 @@ class Learned(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    """Trains a backbone end to end, or the estimator's networks over fixed features."""
+    """Trains a backbone end to end, or else the estimator's model over fixed features."""
 
     samples: Samples
     taxonomy: Taxonomy
@@ -52,6 +55,15 @@ class Learner:
     def trains_backbone(self) -> bool:
         is_new = self.samples.encoder is None and self.samples.kind.holds == "recordings"
         return self.settings.fine_tune or is_new
+
+    @cached_property
+    def name_encoder(self) -> EncoderWithTerms | None:
+        """The backbone of the model that starts from the labels' names, if that model suits."""
+        kind = self.samples.kind
+        if kind.holds != "texts" or self.trains_backbone or not has_usable_names(self.taxonomy):
+            return None
+        encoder = TextEncoder(self.samples.encoder, kind.tokenizer, kind.tokens, kind.prompt)
+        return with_terms(encoder.eval(), self.taxonomy)
 
     def backbone(self) -> nn.Module:
         """A new one, to be trained."""
@@ -72,19 +84,39 @@ class Learner:
         epochs = epochs or int(np.clip(_AUDIO_STEPS * batch_size // windows, 3, 60))
         return Recipe(epochs=epochs, batch_size=batch_size, validate_after=0.8, seed=seed)
 
-    def features(self) -> Any:
-        """A matrix with a row for each window: its numbers, or a frozen encoder's vector."""
+    def features(self, samples: Samples | None = None) -> Any:
+        """A matrix with a row for each window: its numbers, or a frozen encoder's output."""
+        samples = self.samples if samples is None else samples
         if self.samples.encoder is None:
-            return self.samples.inputs
+            return samples.inputs
         model = Classifier(self.samples.encoder, nn.Identity())
-        return self.samples.map(partial(embed, model, batch_size=16, device=self.device))
+        vectors = samples.map(partial(embed, model, batch_size=16, device=self.device))
+        named = self.name_encoder
+        return vectors if named is None else named.with_counts(vectors, samples.inputs)
 
     def learn(self, kept: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
         """The ``tuning`` samples choose a backbone's epoch and shrinkage."""
         rows = self.samples.windows_of(kept)
         if self.trains_backbone:
             return self._end_to_end(rows, self.samples.windows_of(tuning), checkpoints, progress)
+        if self.name_encoder is not None:
+            return self._from_names(rows, self.name_encoder)
         return self._over_features(rows, checkpoints, progress)
+
+    def _from_names(self, rows: Any, encoder: EncoderWithTerms) -> Learned:
+        parts = [own for own in (self.samples, self.samples.unlabelled) if own]
+        features = sp.vstack(list(map(self.features, parts)), format="csr")
+        targets = sp.vstack([own.targets[own.owners] for own in parts], format="csr")
+        labelled, rest = np.split(np.arange(features.shape[0]), [len(self.samples.owners)])
+        trainer = NameTrainer(
+            features, targets, self.taxonomy, encoder, self.options, device=self.device
+        )
+        final = trainer.train(labelled, rest)
+        first = final if len(rows) == len(labelled) else trainer.train(rows, rest)
+        unlabelled = self.samples.unlabelled
+        unlabelled = unlabelled and replace(unlabelled, inputs=features[rest])
+        samples = replace(self.samples, inputs=features[labelled], unlabelled=unlabelled)
+        return Learned(Classifier(nn.Identity(), first), samples, Classifier(encoder, final).eval())
 
     def _end_to_end(self, rows: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
         samples, recipe = self.samples, self.recipe(len(rows))

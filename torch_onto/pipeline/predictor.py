@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from .._arrays import pool_rows
 from .._devices import Device
 from ..metrics import Thresholds
-from ..nn import Classifier
+from ..nn import Classifier, EncoderWithTerms, TextEncoder
 from ..storage import load
 from ..taxonomy import Taxonomy
 from ..train import predict
-from .kinds import TableInputs
+from . import kinds
 from .samples import Kind, Samples
 from .unlabelled import read_inputs
 
@@ -66,8 +67,21 @@ class Predictor:
                 f"A {type(model).__name__} does not say how to read files. Save it as "
                 "Predictor(model, inputs)."
             )
+        if (encoder := getattr(model, "encoder_", None)) is not None:
+            return cls._of_texts(model.model_, encoder)
         columns = list(getattr(model, "feature_names_in_", [])) or None
-        return cls(model.model_, TableInputs(model.n_features_in_, columns))
+        return cls(model.model_, kinds.TableInputs(model.n_features_in_, columns))
+
+    @classmethod
+    def _of_texts(cls, model: Classifier, encoder: Any) -> "Predictor":
+        text = encoder.encoder if isinstance(encoder, EncoderWithTerms) else encoder
+        if not isinstance(text, TextEncoder):
+            raise ValueError(
+                f"The estimator's encoder is a {type(text).__name__}, which only the estimator can "
+                "run. Fit it on that encoder's vectors instead."
+            )
+        whole = Classifier(nn.Sequential(encoder, model.backbone), model.head).eval()
+        return cls(whole, kinds.TextInputs("text", text.tokenizer, text.tokens, prompt=text.prompt))
 
     @property
     def head(self) -> Any:

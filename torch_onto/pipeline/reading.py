@@ -15,6 +15,8 @@ from ..nn.backbones.text import TextEncoder
 from ..samples import SampleLabels, read_labels
 from ..taxonomy import Taxonomy
 from ..text.encoders import DEFAULT_ENCODER
+from ..train.few_labels.names import check_usable_names, has_usable_names
+from ..train.tuning import head_options
 from . import kinds
 from .arrays import checked_matrix, is_array, read_array, rows_in_order
 from .samples import Samples
@@ -50,6 +52,7 @@ def read_samples(
     """
     data, settings, taxonomy = Path(data), Settings(**options), read_taxonomy(taxonomy)
     rows = _read_rows(data, labels, taxonomy, settings, settings.text)
+    _check_empty_cells(rows, settings)
     id = next(iter(rows.account.headings("id")), None)
     column = None if data.is_dir() or is_array(data) else _text_column(rows, settings)
     if column is None and settings.fine_tune and settings.encoder is None:
@@ -64,9 +67,14 @@ def read_samples(
             encoder = PretrainedEncoder.from_name(settings.encoder, share=kind.share)
             samples = replace(samples, encoder=encoder)
     elif column is not None:
+        if not rows.labelled.any():
+            check_usable_names(taxonomy)
         text = TextEncoder.from_name(settings.encoder or DEFAULT_ENCODER)
         kind = kinds.TextInputs(column, text.tokenizer, text.tokens, id, text.prompt)
-        samples = replace(_samples(rows, values_for(kind, rows), [column]), encoder=text.network)
+        uses_rest = has_usable_names(taxonomy) and not settings.fine_tune
+        samples = _samples(rows, values_for(kind, rows), [column], keep_unlabelled=uses_rest)
+        rest = samples.unlabelled and kind.encode(samples.unlabelled)
+        samples = replace(samples, encoder=text.network, unlabelled=rest)
     elif settings.encoder is not None:
         raise ValueError(f"An encoder needs texts. Name their column with {option('text')}.")
     else:
@@ -74,7 +82,8 @@ def read_samples(
         values = _array(data, rows) if is_array(data) else rows.features()
         samples, names = without_leaks(_samples(rows, values, set(names or ())), names)
         kind = kinds.TableInputs(samples.values.shape[1], names, id if names else None)
-    samples = with_related(kind.encode(samples), rows)
+    samples = kind.encode(samples)
+    samples = with_related(samples, rows) if len(samples) else samples
     return replace(samples, accounts=(*filter(None, [taxonomy.account]), *samples.accounts))
 
 
@@ -136,8 +145,26 @@ def _read_rows(
         inputs=data if is_separate else None,
         votes=settings.votes,
         partial=settings.partial,
+        empty=settings.empty,
         sheet=settings.sheet,
         suffixes=AUDIO_SUFFIXES,
+    )
+
+
+def _check_empty_cells(rows: SampleLabels, settings: Settings) -> None:
+    """An empty cell is "no label" only among samples that have any number of labels."""
+    empty = np.flatnonzero(rows.empty & rows.labelled)
+    if settings.empty is not None or settings.multi_label or not len(empty):
+        return
+    filled = rows.targets[rows.labelled & ~rows.empty]
+    is_multi_label = head_options(rows.taxonomy, filled, settings.multi_label)["multi_label"]
+    if is_multi_label and (rows.table is None or len(empty) <= filled.shape[0]):
+        return
+    raise ValueError(
+        f"{rows.account.path}: {len(empty):,} of {len(rows):,} samples have an empty label cell, "
+        f'the first being "{rows.ids[empty[0]]}". If nobody has labelled them yet, pass '
+        f"{option('empty', 'unlabelled')}. If they have none of the labels, pass "
+        f"{option('empty', 'absent')}."
     )
 
 
@@ -159,25 +186,39 @@ def _array(path: Path, rows: SampleLabels, width: int | None = None) -> Any:
     return rows_in_order(checked_matrix(values, width or values.shape[1], path), rows.ids, path)
 
 
-def _samples(rows: SampleLabels, values: Any, used: Collection[str]) -> Samples:
+def _samples(
+    rows: SampleLabels, values: Any, used: Collection[str], *, keep_unlabelled: bool = False
+) -> Samples:
     """The samples that somebody has labelled. ``used`` are the headings of their values."""
-    if not (rows.targets.data == 1).any():
-        raise ValueError(f"{rows.account.path} gives no sample a label.")
+    labelled, rest = np.flatnonzero(rows.labelled), np.flatnonzero(~rows.labelled)
+    if not (rows.targets.data == 1).any() and (len(labelled) or not keep_unlabelled):
+        raise ValueError(
+            f"{rows.account.path} gives no sample a label. If it has a column of labels, name it "
+            f"with {option('label')}. Only texts with a frozen encoder can do without labels."
+        )
     others = {h: role for h, role in rows.account.roles.items() if h not in used}
     unused = [h for h, role in others.items() if role in ("feature", "text", "category")]
     account = leaving_out(rows.account, unused, "no input of this kind of model")
     groups = np.array(rows.ids) if rows.groups is None else rows.groups
-    samples = Samples(rows.ids, values, rows.targets, groups, segments=rows.segments)
-    if not rows.labelled.all():
-        kept = np.flatnonzero(rows.labelled)
-        account = leaving_out(
-            account, [f"{len(rows) - len(kept)} samples"], "nobody has labelled them"
-        )
-        samples = Samples(
-            [rows.ids[row] for row in kept],
-            values[kept] if hasattr(values, "shape") else [values[row] for row in kept],
-            rows.targets[kept],
-            groups[kept],
-            segments=None if rows.segments is None else rows.segments[kept],
-        )
-    return replace(samples, accounts=(account,))
+    whole = Samples(rows.ids, values, rows.targets, groups, segments=rows.segments)
+    if not len(rest):
+        return replace(whole, accounts=(account,))
+    samples = _some_of(whole, labelled)
+    if not keep_unlabelled:
+        account = leaving_out(account, [f"{len(rest)} samples"], "nobody has labelled them")
+        return replace(samples, accounts=(account,))
+    # While the labelling is unfinished, "animal" leaves open which animal it is.
+    targets = rows.taxonomy.complete(samples.targets, partial=True)
+    account = replace(account, counts={**account.counts, "unlabelled": len(rest)})
+    return replace(samples, targets=targets, unlabelled=_some_of(whole, rest), accounts=(account,))
+
+
+def _some_of(samples: Samples, rows: np.ndarray) -> Samples:
+    values, segments = samples.values, samples.segments
+    return Samples(
+        [samples.ids[row] for row in rows],
+        values[rows] if hasattr(values, "shape") else [values[row] for row in rows],
+        samples.targets[rows],
+        samples.groups[rows],
+        segments=None if segments is None else segments[rows],
+    )

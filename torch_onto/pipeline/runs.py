@@ -20,9 +20,8 @@ from ..storage import load, save
 from ..storage.saving import MODEL_FILE
 from ..taxonomy import Taxonomy
 from ..train.batches import subset
-from .evaluation import Evaluation
 from .predictor import Predictor
-from .report import FILES, write_report
+from .report import FILES, Report
 from .samples import Samples
 from .settings import Settings
 
@@ -77,13 +76,13 @@ class Run:
         with atomic_path(self.checkpoints / SETTINGS) as scratch:
             self._write_record(scratch)
 
-    def finish(self, predictor: Predictor, evaluation: Evaluation, data: Path) -> None:
+    def finish(self, predictor: Predictor, report: Report, data: Path) -> None:
         """Replace all older results, and the exports of an older model."""
         outdated = _EXPORTS if (self.out / MODEL_FILE).exists() else ()
         with atomic_path(self.out / MODEL_FILE, outdated=outdated) as scratch:
             save(predictor, scratch)
             self._write_record(scratch.with_name(SETTINGS))
-            write_report(evaluation, scratch.parent, data, self.record)
+            report.write(scratch.parent, data, self.record, beside=self.out)
         self.clear()
 
     def clear(self) -> None:
@@ -119,7 +118,9 @@ class Run:
             starts = range(0, len(samples), _ROWS_AT_ONCE)
             values = (samples.values[start : start + _ROWS_AT_ONCE] for start in starts)
         named = (self._taxonomy.parts(), samples.ids, samples.kind.metadata())
-        return _hashed([ascii(named), samples.targets, samples.related], values)
+        rest = samples.unlabelled.values if samples.unlabelled else ()
+        related = [samples.related] if len(samples) else []
+        return _hashed([ascii(named), samples.targets, *related], values, rest)
 
     def _as_version_1(self, stored_digest: str) -> dict[str, Any]:
         """Its digest covered the taxonomy, the groups, the targets and 64 of the inputs."""

@@ -29,6 +29,7 @@ class Samples:
             samples from one source. They stay on one side of every split.
         unused: The positions of an array's columns that must not be trained on.
         segments: ``[samples, 2]``: the part of each recording to use, in seconds.
+        unlabelled: The samples that nobody has labelled, if the model can learn from them.
         accounts: What was decided about each file that was read.
         kind: The settings by which the samples were encoded.
         encoder: The pretrained network that takes the inputs, if there is one.
@@ -44,6 +45,7 @@ class Samples:
     related: Any = None
     unused: tuple[int, ...] = ()
     segments: np.ndarray | None = None
+    unlabelled: Any = None
     accounts: tuple[Account, ...] = ()
     kind: Any = None
     encoder: Any = None

@@ -20,6 +20,8 @@ class Settings:
         ignore: Headings that are neither labels nor inputs.
         votes: How many annotators must give a label: ``"majority"``, ``"any"`` or ``"all"``.
         partial: Whether the labels below a sample's own are unknown, not absent.
+        empty: Whether an empty label cell means ``"absent"`` (the sample has no label) or
+            ``"unlabelled"`` (nobody has labelled it). Where that is in doubt, it must be given.
         sheet: The sheet of a workbook.
         text: The heading of a column of texts, to classify in place of numbers.
         encoder: A pretrained text or audio encoder's hub name or folder.
@@ -38,6 +40,7 @@ class Settings:
     ignore: Sequence[str] = ()
     votes: Any = "majority"
     partial: bool = False
+    empty: Any = None
     sheet: str | None = None
     text: str | None = None
     encoder: str | None = None

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from .._devices import Device, choose_device
 from ..io import StrPath
 from ..metrics import Thresholds
+from ..nn import Classifier
 from ..taxonomy import Taxonomy
 from ..train import holdout
 from ..train.processes import processes
@@ -18,10 +20,14 @@ from .evaluation import Evaluation
 from .learning import Learned, Learner
 from .predictor import Predictor
 from .reading import read_samples, read_taxonomy
+from .report import Report
 from .runs import Run, check_folder
 from .settings import Settings
+from .survey import Survey
 
 _TUNING_SHARE = 0.15
+_LEAST_TO_JUDGE = 100
+"""A fifth of fewer labelled samples would give figures that are mostly luck."""
 
 
 def train(
@@ -39,7 +45,8 @@ def train(
     """Train a model and write it with a report, as ``torch-onto train`` does.
 
     A first model is judged on held-out samples that had no part in any choice. The model that is
-    saved then learns from all samples.
+    saved then learns from all samples. Texts need few labels or none: the report then shows what
+    each label attracted, and ``to-label.csv`` lists the samples that are most worth labelling.
 
     Args:
         data: As for :func:`read_samples`.
@@ -53,8 +60,8 @@ def train(
         **options: Those of :class:`Settings`.
 
     Returns:
-        The held-out figures, as for :func:`evaluate`. Under ``torchrun`` they are ``None`` in
-        every process but the first.
+        The held-out figures, as for :func:`evaluate`, or only the counts of samples if too few are
+        labelled. Under ``torchrun`` they are ``None`` in every process but the first.
     """
     settings, taxonomy = Settings(**options), read_taxonomy(taxonomy)
     check_folder(Path(out), resume=resume, overwrite=overwrite)
@@ -80,14 +87,22 @@ def train(
     learned = learner.learn(kept, tuning, run.checkpoints, verbose)
     if not state.is_main_process:
         return None
-    predictor, evaluation = _judged(learned, kept, tuning, held, device)
-    run.finish(predictor, evaluation, Path(data))
-    return evaluation.summary
+    predictor, evaluation, survey = Predictor(learned.final, samples.kind), None, None
+    if len(held):
+        predictor, evaluation = _judged(learned, kept, tuning, held, device)
+    if samples.unlabelled:
+        over_features = replace(predictor, model=Classifier(nn.Identity(), predictor.head))
+        survey = Survey(over_features, learned.samples, device)
+    report = Report(evaluation, survey)
+    run.finish(predictor, report, Path(data))
+    return report.summary
 
 
 def _split(learner: Learner) -> tuple[Any, Any, Any]:
     """The samples that train the first model, those that tune it, and those that judge it."""
     y, related, settings = learner.samples.targets, learner.samples.related, learner.settings
+    if learner.samples.unlabelled and len(learner.samples) < _LEAST_TO_JUDGE:
+        return np.arange(len(learner.samples)), [], []
     kept, held = holdout(y, related, share=settings.validation, seed=settings.seed)
     if not (learner.trains_backbone or learner.options["multi_label"]):
         return kept, [], held  # The trainer makes its own choices within the kept samples.
