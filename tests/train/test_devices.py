@@ -1,5 +1,7 @@
 """Placement. The meta device stands in for a GPU: it has no values, so reading one back raises."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -96,6 +98,7 @@ def test_the_estimator_trains_predicts_and_refines_on_the_device(blobs, device, 
         assert (model.refine(x[:16], labels[:16]).predict(x) == labels).mean() > 0.9
     assert {kind for kind, _ in record.seen} == {"cpu", device.type}
     assert ("cuda", torch.float64) not in record.seen
+    assert b"cuda:" not in pickle.dumps(model.model_)  # It must open on a machine with no GPU.
 
 
 @pytest.mark.parametrize("backbone", [None, lambda: nn.Linear(6, 8)])

@@ -144,6 +144,13 @@ def test_quick_epochs_can_skip_their_checkpoints(tmp_path, monkeypatch, seconds,
     assert written == epochs
 
 
+def test_the_validation_loss_is_weighted_as_the_training_loss_is():
+    model, (x, y) = build(), map(torch.stack, zip(*samples(20), strict=True))
+    validation = Rows(x, y, sample_weight=[2.0] * 10 + [0.0] * 10)
+    history = fit(model, samples(), validation, recipe=QUICK, device="cpu")
+    assert max(history.scores) == pytest.approx(-model.loss(model(x[:10]), y[:10]).item(), rel=1e-4)
+
+
 def test_the_seed_decides_the_run():
     losses = [fit(build(), samples(), recipe=replace(QUICK, seed=s)).losses for s in (0, 0, 1)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)

@@ -136,6 +136,11 @@ class Batch(NamedTuple):
     scored: Tensor | None
     """The rows of the model's output that ``y`` describes, or ``None`` for all of them."""
 
+    @property
+    def weighting(self) -> dict[str, Tensor]:
+        """Keywords for the loss. A head's own loss need not take weights unless there are some."""
+        return {} if self.sample_weight is None else {"sample_weight": self.sample_weight}
+
     def logits(self, model: Any, **options: Any) -> Tensor:
         logits = model(*self.inputs, **self.named, **options)
         return logits if self.scored is None else logits.index_select(0, self.scored)

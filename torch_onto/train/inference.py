@@ -91,7 +91,7 @@ def over_batches(
             ]
     finally:
         if device != home:
-            model.to(home)
+            model.to(home).eval()  # This also brings back what the shrinkage has prepared.
         for module in training:
             module.training = True
     return [torch.cat(parts) for parts in zip(*outputs, strict=True)]

@@ -107,11 +107,14 @@ class Run:
     @torch.no_grad()
     def validate(self, data: Any, score: ScoreFunction | None) -> float:
         model, device, size = self.model.eval(), self.device, self.recipe.batch_size
-        logits, y = over_batches(
-            model, data, lambda batch: [batch.logits(model), batch.y], size, device, "val_mask"
-        )
+
+        def outputs(batch: Batch) -> list[Tensor]:
+            return [batch.logits(model), batch.y, *batch.weighting.values()]
+
+        logits, y, *weights = over_batches(model, data, outputs, size, device, "val_mask")
         if score is None:
-            value = -float(model.loss(logits.to(device), y.to(device)))
+            weighting = {"sample_weight": weights[0]} if weights else {}
+            value = -float(model.loss(logits.to(device), y.to(device), **weighting))
         else:
             value = float(score(model.probabilities(logits.to(device)).cpu(), y))
         if math.isnan(value):
@@ -168,11 +171,10 @@ class Run:
         self.optimizer.zero_grad()
         with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
             logits = batch.logits(self.wrapped, level=level)
-        weighted = {} if batch.sample_weight is None else {"sample_weight": batch.sample_weight}
-        loss = self.model.loss(logits, batch.y, **weighted)
+        loss = self.model.loss(logits, batch.y, **batch.weighting)
         if self.processes.num_processes > 1:
             # With this weight, the mean over the processes is the loss of their joined batch.
-            mass = self.model.loss_mass(batch.y, **weighted).float()
+            mass = self.model.loss_mass(batch.y, **batch.weighting).float()
             loss = loss * mass / reduce(mass, "mean").clamp(min=1e-30)
         loss.backward()
         self.optimizer.step()
