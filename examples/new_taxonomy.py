@@ -42,7 +42,7 @@ def main(argv=None):
     add("--taxonomy", metavar="FILE", help="in any format that Taxonomy.read opens")
     add("--terms", metavar="FILE", help="one new term on each line")
     add("--text", metavar="PATH", nargs="+", help="files or folders of English text")
-    add("--accept", metavar="P", type=float, default=0.9, help="the least probability that counts")
+    add("--accept", metavar="P", type=float, default=0.93, help="the least probability that counts")
     add("--encoder", default=DEFAULT_ENCODER, help="a sentence encoder's hub name or folder")
     add("--out", metavar="DIR", type=Path, help="by default a new folder under runs/")
     args = parser.parse_args(argv)

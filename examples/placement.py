@@ -18,6 +18,8 @@ from torch_onto.io import read_table
 from torch_onto.io.files import read_lines
 from torch_onto.text.encoders import DEFAULT_ENCODER, load_encoder
 
+ACCEPT = 0.93  # The default of torch-onto taxonomy extend.
+
 
 def wu_palmer(taxonomy, one, other):
     """Twice the depth of the deepest common ancestor over the sum of depths, with roots at 1."""
@@ -33,11 +35,11 @@ def figures(taxonomy, ranked, parents):
         order = [suggestion.parent for suggestion in suggestions]
         rank = 1 + min(map(order.index, parents[term]))
         nearness = max(wu_palmer(taxonomy, order[0], parent) for parent in parents[term])
-        rows.append((rank == 1, 1 / rank, nearness, suggestions[0].score >= 0.9))
+        rows.append((rank == 1, 1 / rank, nearness, suggestions[0].score >= ACCEPT))
     right, reciprocal, nearness, added = np.array(rows).T
     return (
         f"{len(rows)} terms, accuracy {right.mean():.3f}, MRR {reciprocal.mean():.3f}, "
-        f"Wu-Palmer {nearness.mean():.3f}; {added.sum():.0f} reach 0.9, {right @ added:.0f} rightly"
+        f"Wu-Palmer {nearness.mean():.3f}; {added.sum():.0f} added, {right @ added:.0f} rightly"
     )
 
 

@@ -21,7 +21,7 @@ def extend(
     out: Annotated[Path | None, Option(metavar="FILE", help="For the larger taxonomy.")] = None,
     accept: Annotated[
         float, Option(min=0, max=1, help="The least probability at which a term joins it.")
-    ] = 0.9,
+    ] = 0.93,
     top: Annotated[int, Option(min=1, metavar="N", help="Parents to list for each term.")] = 3,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A sentence encoder.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
