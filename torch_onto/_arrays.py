@@ -149,14 +149,6 @@ def invalid_target(cell: tuple[int, ...], value: float) -> ValueError:
     )
 
 
-def is_plain_cpu(tensor: Any) -> bool:
-    """Whether a compiled loop may read it: nothing is recording the operations on it."""
-    torch = sys.modules["torch"]
-    if torch.compiler.is_compiling() or not tensor.is_cpu:
-        return False
-    return torch.func.debug_unwrap(tensor) is tensor and not torch.jit.is_tracing()
-
-
 def _is_tensor(values: Any) -> bool:
     # Nobody can hold a tensor before torch is imported, and importing it takes seconds.
     return "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor)

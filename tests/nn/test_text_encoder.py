@@ -71,3 +71,11 @@ def test_a_module_that_cannot_be_stored_is_refused(tmp_path):
     source.append(modules.CNN(16, 4))
     with pytest.raises(ValueError, match='"CNN"'):
         TextEncoder.from_name(source)
+
+
+def test_a_configuration_may_have_integer_keys(tmp_path):
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=10, **SMALL))
+    config, tokens = model.config.to_dict(), torch.tensor([[2, 5, 3]])
+    assert 0 in config["id2label"]
+    save(encoder := PretrainedEncoder(config, model=model).eval(), tmp_path / "m.safetensors")
+    torch.testing.assert_close(load(tmp_path / "m.safetensors")(tokens), encoder(tokens))

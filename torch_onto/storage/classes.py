@@ -92,8 +92,5 @@ _SPECIAL: dict[str, Any] = {
     "Cnn9Lstm": lambda cnn: {"bands": cnn.standardize.num_features},
     "LabelGraph": lambda graph: {"matrix": graph.to_scipy()},
     "LightCnn": lambda cnn: {"dropout": cnn.dropout.p},
-    "OntologyClassifier": lambda model: (
-        {} if isinstance(model.random_state, int) else {"random_state": None}
-    ),
     "PretrainedEncoder": lambda _: {"model": None},
 }

@@ -216,5 +216,5 @@ def _without_code(config: dict[str, Any]) -> dict[str, Any]:
     return {
         key: _without_code(value) if isinstance(value, dict) else value
         for key, value in config.items()
-        if not (key.startswith("_") or key == "auto_map" or "implementation" in key)
+        if not (str(key).startswith("_") or key == "auto_map" or "implementation" in str(key))
     }
