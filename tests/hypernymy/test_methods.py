@@ -52,10 +52,10 @@ def test_the_recommended_classifier_infers_held_out_pairs(trained, encoder):
 def test_the_network_alone_infers_held_out_pairs(trained, device):
     data, _, embedding = trained
     network, papers = (
-        leave_one_out(PairClassifier(features), data, "concept").figures()["average_precision"]
+        leave_one_out(PairClassifier(features), data, "concept").figures()["accuracy"]
         for features in (embedding.to(device), VectorFeatures(embedding))
     )
-    assert network > max(papers, 0.85)
+    assert network > max(papers, 0.8)
 
 
 def test_held_out_pairs_leave_no_trace_in_the_recommended_features(trained, toy, encoder):

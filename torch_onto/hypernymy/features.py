@@ -16,6 +16,7 @@ from ..text.vectors import WordVectors
 
 COSINE_SCALE = 4
 _LOWEST_SCORE, _SCORE_UNIT = -16, 3
+_HYPERNYMS_FOR_TRUST = 20_000
 
 
 class PairFeatures(ABC):
@@ -86,8 +87,10 @@ class NetworkFeatures(PairFeatures):
     def prior(self, features: np.ndarray) -> np.ndarray:
         """The network's own verdict on rows of ``features``, in case labelled pairs are few."""
         # An unseen pair is about as likely is-a as not at a little above the uniform probability.
-        even = -0.8 * np.log(int(self.embedding.is_hypernym.sum()))
-        return 0.25 * (features[:, 0] * _SCORE_UNIT - even)
+        # A small network learns its few pairs by heart and rejects all others, so it counts less.
+        size = int(self.embedding.is_hypernym.sum())
+        weight = 0.25 * min(size / _HYPERNYMS_FOR_TRUST, 1)
+        return weight * (features[:, 0] * _SCORE_UNIT + 0.8 * np.log(size))
 
     def knows(self, term: str) -> bool:
         return bool(self.embedding.embed([term]).any())
