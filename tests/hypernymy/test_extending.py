@@ -93,6 +93,7 @@ def test_the_forms_of_a_terms_file(write, name, text, expected):
     assert read_terms(write(name, text)) == expected
 
 
-def test_columns_without_a_header_are_refused(write):
+@pytest.mark.parametrize("text", ["port,a wine\nbrie,a cheese\n", "definition\na wine\n"])
+def test_a_table_without_a_column_of_terms_is_refused(write, text):
     with pytest.raises(ValueError, match='needs a header with "term"'):
-        read_terms(write("t.csv", "port,a wine\nbrie,a cheese\n"))
+        read_terms(write("t.csv", text))

@@ -68,8 +68,9 @@ def test_held_out_pairs_leave_no_trace_in_the_recommended_features(trained, toy,
 
 
 @pytest.mark.parametrize("kind", ["network", "vectors", "margin", "recommended"])
-def test_a_saved_classifier_answers_the_same(trained, encoder, kind, tmp_path):
+def test_a_saved_classifier_answers_the_same(trained, encoder, kind, tmp_path, device):
     data, pairs, embedding = trained
+    embedding.to(device)
     features = {
         "network": embedding,
         "vectors": VectorFeatures(embedding, offset=False),
@@ -80,7 +81,7 @@ def test_a_saved_classifier_answers_the_same(trained, encoder, kind, tmp_path):
     fitted.save(path := tmp_path / "pairs.safetensors")
     loaded, asked = PairClassifier.load(path, encoder=encoder), [*data.pairs, ("bird", "quetzal")]
     np.testing.assert_allclose(
-        loaded.decision_function(asked), fitted.decision_function(asked), atol=1e-5
+        loaded.decision_function(asked), fitted.decision_function(asked), atol=1e-4
     )
     assert (loaded.C, set(loaded.predict(asked))) == (2, {"yes", "no"})
     if kind == "recommended":

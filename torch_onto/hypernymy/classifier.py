@@ -114,5 +114,6 @@ class PairClassifier(ClassifierMixin, BaseEstimator):
         features, values = storing.read(path, ("C", "gamma", "classes", *_FITTED), encoder)
         classifier = cls(features)
         classifier.features_, classifier.classes_ = features, np.array(values.pop("classes"))
-        vars(classifier).update(values)
+        for name, value in values.items():
+            setattr(classifier, name, value)
         return classifier

@@ -42,11 +42,11 @@ def _table_terms(path: Path) -> dict[str, str]:
         fold(cell) for row in grid.rows[: 1 if is_one_column else MAX_TITLE_LINES] for cell in row
     }
     term = next((heading for heading in _TERM_HEADINGS if heading in cells), None)
-    if is_one_column:
+    if is_one_column and cells.isdisjoint(_DEFINITION_HEADINGS):
         return {row[0]: "" for row in grid.rows[term is not None :]}
     if term is None:
         raise ValueError(
-            f'{path} has several columns, so it needs a header with "term" and, if there are any, '
+            f'{path} is a table, so it needs a header with "term" and, if there are any, '
             f'"definition". Its first row is {quoted(grid.rows[0])}.'
         )
     table = table_with(grid, [term], ragged=True)

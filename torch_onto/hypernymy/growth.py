@@ -184,5 +184,5 @@ def _ranker(
     encoder = load_encoder(encoder)
     evidence = texts if isinstance(texts, Evidence) else Evidence(texts, names)
     cues = Cues(taxonomy, terms, meanings, encoder, evidence, embedding)
-    defined = np.mean([bool(text) for text in meanings[len(taxonomy) :]] or [1])
+    defined = np.mean([bool(text) for text in meanings[len(taxonomy) :]] or [True])
     return Ranker(taxonomy, cues, float(defined)), evidence

@@ -62,7 +62,8 @@ class Triples:
             hyponyms.append(ids[hyponym])
             context.extend(map(ids.__getitem__, words))
             ptr.append(len(context))
-        return cls(list(ids), *map(np.asarray, (hypernyms, hyponyms, context, ptr)))
+        ends = np.asarray(hypernyms), np.asarray(hyponyms)
+        return cls(list(ids), *ends, np.asarray(context), np.asarray(ptr))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Pair]) -> "Triples":
