@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 import torch
@@ -171,3 +172,22 @@ def test_audio_heads(soundscapes, urbansound, capsys):
     for name, root in {"d19t5": soundscapes, "us8k": urbansound}.items():
         main_of("audio_heads")([name, str(root), "--seeds", "2", "--epochs", "1"])
         assert "| real graph" in capsys.readouterr().out
+
+
+def test_few_labels_prints_each_method_beside_its_controls(
+    tmp_path, capsys, sentence_encoder, monkeypatch
+):
+    def from_name(kind, _):
+        return kind(sentence_encoder.network, sentence_encoder.tokenizer, sentence_encoder.tokens)
+
+    monkeypatch.setattr("torch_onto.nn.TextEncoder.from_name", classmethod(from_name))
+    areas = {"algebra": "maths", "geometry": "maths", "asthma": "medicine", "acne": "medicine"}
+    (tmp_path / "wos").mkdir()
+    for split, starts in {"train": ["On", "Notes about"], "test": ["A survey of"]}.items():
+        rows = [(f"{start} {area}", areas[area], area) for area in areas for start in starts]
+        table = pd.DataFrame(rows, columns=["abstract", "domain", "area"])
+        table.to_csv(tmp_path / f"wos/{split}.csv.gz", index=False)
+    main_of("few_labels")(f"--root {tmp_path} --sets wos --examples 0 1 --draws 2".split())
+    out = capsys.readouterr().out
+    assert re.search(r"\| 0 +\| 1\.000 +\| - +\| 1\.000", out)
+    assert re.search(r"\| real graph +\| 1\.000", out)
