@@ -1,9 +1,8 @@
 # uv finds or downloads the Python of .python-version. Where it is absent, it comes from PyPI.
 UV := $(or $(shell command -v uv),build/uv/bin/uv)
-DATA ?= ../shared/data
-TRIPLES ?= runs/bench/triples.safetensors
-BENCHMARKS ?= default_head head estimator audio audio_training command deploying taxonomy \
-	taxonomy_files labels graph metrics pictures
+# docs/data.md describes this folder. SIZE may be --smoke or --full.
+DATA ?= data
+BENCHMARKS ?= words few_examples encoders estimator scale heads terms audio
 BIN := .venv/bin
 # Without bytecode, importing PyTorch takes several times as long.
 INSTALL := $(UV) pip install --compile-bytecode --python
@@ -30,11 +29,8 @@ test-gensim: build/gensim/.installed
 test-package: | $(UV)
 	UV=$(abspath $(UV)) .ci/package
 
-bench: .venv/.installed-bench .venv/.tagger
-	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
-	test -f $(TRIPLES) || $(BIN)/python examples/hypernymy.py --root $(DATA) \
-		--out $(dir $(TRIPLES)) --tables 6
-	$(BIN)/python benchmarks/terms.py $(TRIPLES) $(DATA)
+bench: .venv/.installed-bench
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py $(DATA) $(SIZE) || exit; done
 
 # From outside the checkout, where .python-version does not hide the Python that pyenv has.
 build/uv/bin/uv:

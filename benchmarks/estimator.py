@@ -1,125 +1,90 @@
-"""OntologyClassifier against hiclass with logistic regression. Usage: estimator.py [DATA].
+"""The default estimator: its fit against an earlier release's, and its answers against hiclass's.
 
-Each side fits on a training set and predicts its test set. The score is hierarchical F1, since that
-is what hiclass's predictions allow. hiclass has two jobs, which is its fastest. Ours is one
-network, for the fewest epochs that score as well.
+To get release 0.3.0: mkdir old && git archive 03e4dab torch_onto | tar -x -C old
 """
 
 import os
-import time
+import sys
 import warnings
-from functools import cache, partial
-from unittest.mock import patch
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-from hiclass import LocalClassifierPerNode, LocalClassifierPerParentNode
-from inputs import blobs, data_folder, tree
+from hiclass import LocalClassifierPerParentNode
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from timing import duration, print_row, race, race_header, ratio, run_once
+from timing import (
+    CORES,
+    arguments,
+    duration,
+    in_new_process,
+    print_header,
+    print_row,
+    race,
+    ratio,
+    timed,
+)
 
-from torch_onto import OntologyClassifier, compare, read_arff
+from torch_onto import OntologyClassifier
 from torch_onto.metrics import hierarchical_f1
-from torch_onto.train import fit
 
-QUICK = {"members": 1, "shape": "clean", "pooling": 0}
-EPOCHS = [1, *range(2, 21, 2), 25, 30, 40, 50, 70, 100]
-PEERS = {"parent": LocalClassifierPerParentNode, "node": LocalClassifierPerNode}
+sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
+from hmc import SETS, read_set, scores_of
 
-
-def hiclass(kind, train, jobs=2):
-    tax = train.taxonomy
-    paths = [[*reversed(tax.ancestors(label)), label] for [label] in tax.decode(train.y)]
-    paths = np.array([path + [""] * (len(tax.levels) - len(path)) for path in paths])
-    model = kind(LogisticRegression(max_iter=1000), n_jobs=jobs)
-    return partial(make_pipeline(StandardScaler(), model).fit, train.x, paths)
+NAMES = {"smoke": ["ImCLEF07A"], "default": ["cellcycle_FUN", "Enron"], "full": list(SETS)}
+QUICK = {"members": 1, "epochs": 1, "shape": "exact", "pooling": 0}
 
 
-def ours(train, **options):
-    return partial(OntologyClassifier(train.taxonomy, **options).fit, train.x, train.y)
+def fitted(taxonomy, x, y, size):
+    """The model and its seconds. A tiny fit goes first, so that imports are not counted."""
+    OntologyClassifier(taxonomy, **QUICK).fit(x[::50], y[::50])
+    return timed(OntologyClassifier(taxonomy, **QUICK if size == "smoke" else {}).fit, x, y)
 
 
-def answers(trained, x):
-    found = trained().predict(x)
-    return (
-        [list(filter(None, path)) for path in found.tolist()] if found.dtype.kind == "U" else found
-    )
+def score_and_seconds(root, name, size):
+    x, y, taxonomy, test = read_set(Path(root), name)
+    model, seconds = fitted(taxonomy, x[~test], y[~test], size)
+    return float(scores_of(model.predict_proba(x[test]), y[test], taxonomy)["published"]), seconds
 
 
-def fitting(name, train, test):
-    def f1(predicted):
-        return hierarchical_f1(predicted, test.y, train.taxonomy).f1
-
-    @cache
-    def quick(epochs):
-        job = partial(answers, ours(train, epochs=epochs, **QUICK), test.x)
-        return job, f1(job())
-
-    for each, kind in PEERS.items():
-        peer = partial(answers, hiclass(kind, train), test.x)
-        target = f1(peer())
-        epochs = next((epochs for epochs in EPOCHS if quick(epochs)[1] >= target), EPOCHS[-1])
-        job, score = quick(epochs)
-        title = f"{name}: for each {each} (F1 {target:.3f}), epochs={epochs} (F1 {score:.3f})"
-        race(title, job, peer, budget=3, rounds=1 if len(train.x) > 10_000 else 3)
+def against_release(root, release, size):
+    if not (release / "torch_onto").is_dir():
+        sys.exit(f"--release must be a folder that holds torch_onto/, but is {release}.")
+    print_header("default fit", "micro AP", "the release's", "time", "the release's", "ratio")
+    for name in NAMES[size]:
+        job = partial(in_new_process, score_and_seconds, str(root.resolve()), name, size)
+        (score, own), (former, other) = job(), job(library=release)
+        print_row(name, score, former, duration(own), duration(other), ratio(other / own))
 
 
-def predicting(train, test):
-    """One network again, which must score at least as well."""
-    model, peer = ours(train, **QUICK)(), hiclass(PEERS["parent"], train, 1)()
-    scores = [
-        hierarchical_f1(answers(lambda own=own: own, test.x), test.y, train.taxonomy).f1
-        for own in (model, peer)
-    ]
-    assert scores[0] >= scores[1]
-    race_header("Diatoms, predict", "OntologyClassifier", "hiclass for each parent")
-    for batch in (1, 1024, 10_240):
-        x = np.resize(test.x, (batch, test.x.shape[1]))
-        race(f"batch of {batch:,}", partial(model.predict, x), partial(peer.predict, x))
+def against_hiclass(root, size):
+    x, y, taxonomy, test = read_set(root, "Diatoms")
+    train = np.flatnonzero(~test)[:: 20 if size == "smoke" else 1]
+    labels = np.ravel(taxonomy.decode(y[train]))
+    paths = [[*reversed(taxonomy.ancestors(label)), label] for label in labels.tolist()]
+    paths = np.array([path + [""] * (len(taxonomy.levels) - len(path)) for path in paths])
+    model, own = fitted(taxonomy, x[train], labels, size)
+    local = LocalClassifierPerParentNode(LogisticRegression(max_iter=1000), n_jobs=CORES)
+    peer = make_pipeline(StandardScaler(), local).fit(x[train], paths)  # This starts its workers.
+    peer, other = timed(peer.fit, x[train], paths)
 
-
-def comparing():
-    """No library does this, so the limit is the time that the same run spends inside ``fit``."""
-    race_header("compare with 2 seeds, rows", "in all", "its training loops")
-    for rows in (200, 2000, 20_000):
-        table, inside = blobs(tax := tree(30), rows), []
-
-        def timed_fit(*arguments, inside=inside, **options):
-            start = time.perf_counter()
-            fit(*arguments, **options)
-            inside.append(time.perf_counter() - start)
-
-        labels = table.pop("label").tolist()
-        with patch("torch_onto.train.tabular.fit", timed_fit):
-            run = run_once(partial(compare, table, labels, tax, seeds=2, epochs=10, progress=False))
-        assert run.result.table["mean"].min() > 0.99  # The classes are far apart.
-        times = map(duration, (run.seconds, sum(inside)))
-        print_row(f"{rows:,}", *times, ratio(sum(inside) / run.seconds), run.peak)
-
-
-def read(folder, *names):
-    train = read_arff(folder / f"{names[0]}.arff.gz")
-    return train, read_arff(folder / f"{names[1]}.arff.gz", train.taxonomy)
-
-
-def main(folder):
-    train, test = read(folder, "Diatoms_train", "Diatoms_test")
-    noise = np.random.default_rng(0).normal(0, 0.1, (10, *train.x.shape)) * train.x.std(0)
-    tenfold = train._replace(x=np.vstack(train.x + noise), y=np.tile(train.y, (10, 1)))
-    race_header("fit and predict, against a classifier", "OntologyClassifier", "hiclass")
-    fitting("a tenth of Diatoms", train._replace(x=train.x[::10], y=train.y[::10]), test)
-    fitting("Diatoms", train, test)
-    fitting("ten noisy copies of Diatoms", tenfold, test)
-    fitting("ImCLEF07A", *read(folder, "ImCLEF07A_Train", "ImCLEF07A_Test"))
-    run = run_once(partial(answers, ours(train), test.x))
-    f1 = hierarchical_f1(run.result, test.y, train.taxonomy).f1
-    print(f"\nOn Diatoms the default estimator has an F1 of {f1:.3f}, in {duration(run.seconds)}.")
-    predicting(train, test)
-    comparing()
+    print_header("Diatoms", "torch-onto", "hiclass", "ratio")
+    theirs = [list(filter(None, path)) for path in peer.predict(x[test]).tolist()]
+    sides = model.predict(x[test]).tolist(), theirs
+    print_row("hierarchical F1", *(hierarchical_f1(s, y[test], taxonomy).f1 for s in sides), "")
+    print_row("fit", duration(own), duration(other), ratio(other / own))
+    for rows in (1, 100 if size == "smoke" else 10_000):
+        batch = np.resize(x[test], (rows, x.shape[1]))
+        jobs = (partial(side.predict, batch) for side in (model, peer))
+        race([f"predict {rows:,}"], *jobs, size=size)
 
 
 if __name__ == "__main__":
+    release = {"type": Path, "metavar": "DIR", "help": "holds an earlier release's torch_onto/"}
+    args = arguments(__doc__, release=release)
     os.environ["PYTHONWARNINGS"] = "ignore"  # hiclass's workers warn of rare classes.
     warnings.simplefilter("ignore")
-    main(data_folder() / "hmc")
+    if args.release:
+        against_release(args.data / "hmc", args.release, args.size)
+    against_hiclass(args.data / "hmc", args.size)

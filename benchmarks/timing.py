@@ -1,92 +1,73 @@
-"""Timing that is fair on a noisy machine, and peak memory, as rows of Markdown."""
+"""The scripts' arguments, timing that is fair on a noisy machine, and rows of Markdown."""
 
-import ctypes
-import re
+import argparse
+import json
+import os
 import statistics
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import torch
 
-# A process's peak starts at its parent's size, so a small one in between does the asking.
-_LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
-"""
+CORES = torch.get_num_threads()
+"""Every side gets this many. ``OMP_NUM_THREADS`` sets it."""
 
 
-class Python:
-    """A job in a new process. Calling it gives what it printed."""
-
-    def __init__(self, *arguments):
-        self.command = [sys.executable, "-W", "ignore", *map(str, arguments)]
-
-    def __call__(self, *launcher):
-        done = subprocess.run([*launcher, *self.command], capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        return done if launcher else done.stdout
-
-
-command = partial(Python, "-m", "torch_onto")
-
-
-class Run(NamedTuple):
-    result: Any
-    seconds: float
-    peak: str
+def arguments(description, **options):
+    """``args.size`` is "smoke", "default" or "full". ``options`` are further flags."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that docs/data.md describes")
+    sizes = {"smoke": "a tiny run, whose times mean nothing", "full": "the full sizes"}
+    for size, meaning in sizes.items():
+        parser.add_argument(
+            f"--{size}", dest="size", action="store_const", const=size, help=meaning
+        )
+    for name, settings in options.items():
+        parser.add_argument(f"--{name}", **settings)
+    parser.set_defaults(size="default")
+    return parser.parse_args()
 
 
-def run_once(job):
-    """The peak is all of a new process's memory, or else how far the job raises this one's."""
-    if sys.platform != "linux":  # Only Linux can restart a peak.
-        return Run(*_timed(job), "-")
-    if isinstance(job, Python):
-        done, seconds = _timed(partial(job, sys.executable, "-S", "-c", _LAUNCHER))
-        return Run(done.stdout, seconds, _megabytes(int(done.stderr.split()[-1])))
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _kilobytes("VmRSS")
-    return Run(*_timed(job), _megabytes(_kilobytes("VmHWM") - before))
+def timed(job, *args, **options):
+    """The result of ``job(*args, **options)``, and its seconds."""
+    _wait_for_gpu()
+    start = time.perf_counter()
+    result = job(*args, **options)
+    _wait_for_gpu()
+    return result, time.perf_counter() - start
 
 
-def median_seconds(jobs, *, budget=1.5, rounds=3):
+def median_seconds(jobs, *, budget=3.0, rounds=3):
     """Run the jobs in turns, so that a slow moment hits all alike, and return their medians."""
     times = [[] for _ in jobs]
     for _ in range(rounds):
         for job, own in zip(jobs, times, strict=True):
             time.sleep(0.15)  # The last job's threads spin for a while, and would slow this one.
             deadline = time.perf_counter() + budget / rounds / len(jobs)
-            own.append(_timed(job)[1])
+            own.append(timed(job)[1])
             while time.perf_counter() < deadline:
-                own.append(_timed(job)[1])
+                own.append(timed(job)[1])
     return [statistics.median(own) for own in times]
 
 
-def race(name, ours, *peers, agree=None, once=False, **options):
-    """One row: our time, each peer's, the ratio to the fastest peer, and our peak memory.
-
-    ``agree(ours, *peers)`` checks the results of a first run, and raises or returns False. With
-    ``once``, for long jobs, that run is also the timed one.
-    """
-    runs = list(map(run_once, (ours, *peers)))
-    if agree is not None and agree(*(run.result for run in runs)) in (False,):
-        sys.exit(f"{name}: the results differ.")
-    times, peak = [run.seconds for run in runs], runs[0].peak
-    del runs
-    if not once:
-        times = median_seconds([ours, *peers], **options)
-        peak = peak if isinstance(ours, Python) else run_once(ours).peak  # Without compilation.
-    print_row(name, *map(duration, times), ratio(min(times[1:]) / times[0]), peak)
+def race(cells, ours, *peers, size, **options):
+    """Print a row: ``cells``, our time, the fastest peer's, and the ratio."""
+    options = {"budget": 0, "rounds": 1} if size == "smoke" else options
+    own, *others = median_seconds([ours, *peers], **options)
+    print_row(*cells, duration(own), duration(min(others)), ratio(min(others) / own))
 
 
-def race_header(title, *sides):
-    print_header(title, *sides, "ratio", "our peak")
+def in_new_process(function, *args, library=None, limit=None):
+    """Call a script's function in a new Python, which imports torch_onto from ``library``."""
+    script = Path(function.__code__.co_filename).resolve()
+    call = f"{script.stem}.{function.__name__}(*{args!r})"
+    code = f"import json, {script.stem}; print(json.dumps({call}))"
+    env = os.environ | ({"PYTHONPATH": str(library.resolve())} if library else {})
+    command = [sys.executable, "-c", code]
+    printed = subprocess.check_output(command, cwd=script.parent, env=env, timeout=limit)
+    return json.loads(printed.splitlines()[-1])
 
 
 def print_header(*headings):
@@ -96,7 +77,8 @@ def print_header(*headings):
 
 
 def print_row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
+    shown = (f"{cell:.3f}" if isinstance(cell, float) else cell for cell in cells)
+    print("|", " | ".join(shown), "|", flush=True)
 
 
 def duration(seconds):
@@ -112,22 +94,6 @@ def ratio(value):
     return f"{value:.{(value < 20) + (value < 3)}f}x"
 
 
-def _timed(job):
-    _wait_for_gpu()
-    start = time.perf_counter()
-    result = job()
-    _wait_for_gpu()
-    return result, time.perf_counter() - start
-
-
 def _wait_for_gpu():
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
-
-
-def _kilobytes(key):
-    return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
-def _megabytes(kilobytes):
-    return f"{max(kilobytes, 0) * 1024 / 1e6:,.0f} MB"

@@ -1,6 +1,6 @@
 """The default head against a linear one and two controls, on the audio paper's two data sets.
 
-docs/taxonomy-results.md has what this script measures.
+docs/results.md has what this script measures.
 
     python examples/audio_heads.py us8k DIR      # tests on the last fold that is present
     python examples/audio_heads.py d19t5 DIR     # tests on the validate split

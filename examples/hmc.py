@@ -1,7 +1,7 @@
 """OntologyClassifier on five hierarchical multi-label benchmarks.
 
 Published for C-HMCNN (Giunchiglia and Lukasiewicz, 2020), in micro average precision: 0.255, 0.413,
-0.756, 0.956 and 0.758, in the order below. docs/taxonomy-results.md has what this script measures.
+0.756, 0.956 and 0.758, in the order below. docs/results.md has what this script measures.
 
     python examples/hmc.py --root DIR                         # the default estimator, 5 seeds
     python examples/hmc.py --root DIR --compare [--share 0.1] # against a linear head and controls

@@ -2,7 +2,7 @@
 
 Published: accuracy 0.936 on BLESS and 0.917 on ENTAILMENT, from 15.5 million triples. With the text
 at hand the paper's method ("paper") falls short of that, and the same network with its default
-training ("network") passes it. The figures are in docs/term-results.md.
+training ("network") passes it. The figures are in docs/results.md.
 
     python examples/hypernymy.py                    # a small synthetic case
     python examples/hypernymy.py --root DIR         # DIR has wikipedia/, nltk_data/ and hypernymy/
@@ -202,7 +202,7 @@ def main(argv=None):
     add("--encoder", default=DEFAULT_ENCODER, help="a sentence encoder's hub name or folder")
     add("--full-softmax", action="store_true", help="train as the paper does, which takes hours")
     add("--unseen", action="store_true", help="also drop every pair about an evaluation hyponym")
-    add("--no-noun-check", action="store_true", help="extract triples five times as fast")
+    add("--no-noun-check", action="store_true", help="extract triples several times as fast")
     add("--seed", type=int, default=0)
     args = parser.parse_args(argv)
     if args.methods is METHODS and not find_spec("gensim"):

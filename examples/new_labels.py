@@ -1,7 +1,7 @@
 """Labels that were not there in training: WordNet definitions, classified under their ancestors.
 
 A head on sentence-encoder features trains without a fifth of the labels, and then takes the whole
-taxonomy. docs/taxonomy-results.md has the macro average precision on the labels that it gained.
+taxonomy. docs/results.md has the macro average precision on the labels that it gained.
 
     python examples/new_labels.py --wordnet NLTK_DATA [--roots animal.n.01 plant.n.02]
 """

@@ -1,7 +1,7 @@
 """Placing new terms in public taxonomies.
 
 Published accuracy on SemEval-2016's Environment and Science: 0.492 and 0.573 (QuanTaxo). Ours is in
-docs/term-results.md.
+docs/results.md.
 
     python examples/placement.py --root DIR         # DIR has hypernymy/ and taxonomies/
 """
