@@ -35,6 +35,8 @@ class Learned(NamedTuple):
     """As ``first`` takes them, which is after any frozen encoder."""
     final: Classifier
     """It learned from all of them."""
+    over_samples: Classifier
+    """The part of ``final`` that takes ``samples``."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,8 @@ class Learner:
         unlabelled = self.samples.unlabelled
         unlabelled = unlabelled and replace(unlabelled, inputs=features[rest])
         samples = replace(self.samples, inputs=features[labelled], unlabelled=unlabelled)
-        return Learned(Classifier(nn.Identity(), first), samples, Classifier(encoder, final).eval())
+        whole, bare = Classifier(encoder, final).eval(), Classifier(nn.Identity(), final)
+        return Learned(Classifier(nn.Identity(), first), samples, whole, bare)
 
     def _end_to_end(self, rows: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
         samples, recipe = self.samples, self.recipe(len(rows))
@@ -137,7 +140,7 @@ class Learner:
         final, further = self._for_all_samples(first, recipe, len(rows))
         path = checkpoints / "final.safetensors"
         fit(final, subset(inputs, y), recipe=further, checkpoint=path, **running)
-        return Learned(first, samples, final)
+        return Learned(first, samples, final, final)
 
     def _for_all_samples(self, first: Any, recipe: Recipe, windows: int) -> tuple[Any, Recipe]:
         """A new model if training is cheap. Otherwise the first goes on, briefly and gently."""
@@ -173,4 +176,4 @@ class Learner:
         final = trainer.train(shape, settings.members, pooling)
         encoders = [] if samples.encoder is None else [samples.encoder]
         backbone = nn.Sequential(*encoders, final.backbone)
-        return Learned(first, samples, Classifier(backbone, final.head).eval())
+        return Learned(first, samples, Classifier(backbone, final.head).eval(), final)

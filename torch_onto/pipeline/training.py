@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from .._devices import Device, choose_device
 from ..io import StrPath
 from ..metrics import Thresholds
-from ..nn import Classifier
 from ..taxonomy import Taxonomy
 from ..train import holdout
 from ..train.processes import processes
@@ -91,7 +89,7 @@ def train(
     if len(held):
         predictor, evaluation = _judged(learned, kept, tuning, held, device)
     if samples.unlabelled:
-        over_features = replace(predictor, model=Classifier(nn.Identity(), predictor.head))
+        over_features = replace(predictor, model=learned.over_samples)
         survey = Survey(over_features, learned.samples, device)
     report = Report(evaluation, survey)
     run.finish(predictor, report, Path(data))
