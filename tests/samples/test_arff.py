@@ -111,7 +111,7 @@ def test_mulans_sparse_rows_stay_sparse(write, tax):
     assert labels.y[:, tax.indices(["dog", "car"])].tolist() == [[1, 0], [0, 0], [0, -1]]
     assert "row weights" in labels.account.left_out
     assert read_labels(path, tax, ignore="word").feature_names == ["Dog"]
-    with pytest.raises(ValueError, match="Pass the taxonomy"):
+    with pytest.raises(ValueError, match="Give its labels with taxonomy="):
         read_arff(path)
 
 

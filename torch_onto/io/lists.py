@@ -36,6 +36,14 @@ def split_list(cell: str, is_known: Callable[[str], bool] = lambda _: False) -> 
     return items
 
 
+def lists_in(cell: str) -> list[list[str]]:
+    """The lists in a cell such as ``[["a", "b"], ["c"]]``. Any other cell has none."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if re.match(r"\[\s*\[", cell):
+            return list(map(_leaves, _literal(cell)))
+    return []
+
+
 def _literal(cell: str) -> Any:
     with suppress(ValueError):
         return json.loads(cell, parse_int=str, parse_float=str)

@@ -12,7 +12,7 @@ from ..io.grid import csv_text
 from ..plot.style import png
 from ..taxonomy import Taxonomy
 from .learning import Learner
-from .reading import read_samples, read_taxonomy
+from .reading import read_samples
 from .settings import Settings
 
 FILES = ("comparison.csv", "comparison.png", "comparison.md")
@@ -20,7 +20,7 @@ FILES = ("comparison.csv", "comparison.png", "comparison.md")
 
 def compare(
     data: StrPath,
-    taxonomy: Taxonomy | StrPath,
+    taxonomy: Taxonomy | StrPath | None = None,
     labels: StrPath | None = None,
     *,
     out: StrPath | None = None,
@@ -37,7 +37,7 @@ def compare(
 
     Args:
         data: As for :func:`read_samples`.
-        taxonomy: The labels, or their file.
+        taxonomy: As for :func:`read_samples`.
         labels: As for :func:`read_samples`.
         out: A folder for the table and its plot.
         seeds: How many splits to train on.
@@ -51,14 +51,14 @@ def compare(
         The table and its verdict.
     """
     options.setdefault("members", 1)
-    settings, taxonomy = Settings(**options), read_taxonomy(taxonomy)
+    settings = Settings(**options)
     if out is not None:
         check_writable(Path(out, FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in FILES])
     samples = read_samples(data, taxonomy, labels, **options)
     if verbose:
         print(samples, file=sys.stderr)
-    learner, owners = Learner(samples, taxonomy, settings, device), samples.owners
+    learner, owners = Learner(samples, samples.taxonomy, settings, device), samples.owners
     body: dict[str, Any] = {"members": settings.members, "epochs": settings.epochs}
     if learner.trains_backbone:
         body = {"backbone": learner.backbone, "recipe": learner.recipe(len(owners))}
@@ -67,7 +67,7 @@ def compare(
     comparison = train.compare(
         samples.inputs if learner.trains_backbone else learner.features(),
         samples.targets[owners],
-        taxonomy,
+        samples.taxonomy,
         groups=samples.related[owners],
         seeds=seeds,
         examples=examples,

@@ -102,7 +102,8 @@ class Predictor:
         Returns:
             The samples, for :meth:`scores` or :meth:`window_scores`.
         """
-        return read_inputs(inputs, self.checked_inputs(), self.taxonomy)
+        kind = self.checked_inputs()
+        return kind.encode(read_inputs(inputs, kind, self.taxonomy))
 
     def checked_inputs(self) -> Kind:
         """``inputs``, or an error if the predictor has none."""

@@ -1,5 +1,6 @@
 """Labelled samples, from a user's files."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..io import Account, StrPath
 from ..io.files import AUDIO_SUFFIXES
 from ..nn.backbones.pretrained import PretrainedEncoder
 from ..nn.backbones.text import TextEncoder
-from ..samples import SampleLabels, read_labels
+from ..samples import LabelForm, SampleLabels, read_labels
 from ..taxonomy import Taxonomy
 from ..text.encoders import DEFAULT_ENCODER
 from ..train.few_labels.names import check_usable_names, has_usable_names
@@ -26,7 +27,10 @@ from .unlabelled import values_for
 
 
 def read_samples(
-    data: StrPath, taxonomy: Taxonomy | StrPath, labels: StrPath | None = None, **options: Any
+    data: StrPath,
+    taxonomy: Taxonomy | StrPath | None = None,
+    labels: StrPath | None = None,
+    **options: Any,
 ) -> Samples:
     """Read and encode training data exactly as :func:`train` does.
 
@@ -36,7 +40,8 @@ def read_samples(
     Args:
         data: A folder of recordings, a table of numbers or texts, a ``.npy`` or sparse ``.npz``
             array, or an ARFF, libsvm or fastText file.
-        taxonomy: The labels, or their file.
+        taxonomy: The labels, or their file. By default it comes from the samples' labels: paths,
+            level columns, classes or nested folders.
         labels: A label file, or an array of targets. By default the labels are in ``data``.
         **options: Those of :class:`Settings`.
 
@@ -50,8 +55,9 @@ def read_samples(
         >>> samples.inputs.tolist(), samples.accounts[0].roles
         ([[31.5], [4.2]], {'label': 'label', 'weight': 'feature'})
     """
-    data, settings, taxonomy = Path(data), Settings(**options), read_taxonomy(taxonomy)
-    rows = _read_rows(data, labels, taxonomy, settings, settings.text)
+    data, settings, given = Path(data), Settings(**options), read_taxonomy(taxonomy)
+    rows = _read_rows(data, labels, given, settings, settings.text)
+    taxonomy = rows.taxonomy
     _check_empty_cells(rows, settings)
     id = next(iter(rows.account.headings("id")), None)
     column = None if data.is_dir() or is_array(data) else _text_column(rows, settings)
@@ -84,18 +90,31 @@ def read_samples(
         kind = kinds.TableInputs(samples.values.shape[1], names, id if names else None)
     samples = kind.encode(samples)
     samples = with_related(samples, rows) if len(samples) else samples
-    return replace(samples, accounts=(*filter(None, [taxonomy.account]), *samples.accounts))
+    source = given.account if given else _taxonomy_account(rows)
+    return replace(samples, accounts=(*filter(None, [source]), *samples.accounts))
 
 
 def read_labelled(
-    data: StrPath, labels: StrPath | None, taxonomy: Taxonomy, settings: Settings, kind: Any
+    data: StrPath,
+    labels: StrPath | None,
+    taxonomy: Taxonomy,
+    settings: Settings,
+    kind: Any,
+    form: LabelForm | None = None,
 ) -> Samples:
-    """Read and encode labelled data for a trained model."""
+    """Read and encode labelled data for a model whose training labels had this ``form``."""
     data = Path(data)
     if data.exists() and data.is_dir() != (kind.holds == "recordings"):
         wanted = "a file, not a folder" if data.is_dir() else "a folder of audio"
         raise ValueError(f"{data} is not what this model learned from. Give {wanted}.")
-    rows = _read_rows(data, labels, taxonomy, settings, getattr(kind, "column", None))
+    rows = _read_rows(data, labels, taxonomy, settings, getattr(kind, "column", None), form)
+    if rows.unseen:
+        paths = dict.fromkeys(" > ".join(path) for own in rows.unseen.values() for path in own)
+        warnings.warn(
+            f"{len(rows.unseen):,} of {len(rows):,} samples have labels that the model has never "
+            f"seen, and count as errors: {quoted(paths, most=3)}.",
+            stacklevel=3,
+        )
     if data.is_dir():
         values = rows.files(data, suffixes=AUDIO_SUFFIXES)
     elif is_array(data) and kind.holds == "numbers":
@@ -105,8 +124,8 @@ def read_labelled(
     return kind.encode(_samples(rows, values, set(getattr(kind, "columns", None) or ())))
 
 
-def read_taxonomy(taxonomy: Taxonomy | StrPath) -> Taxonomy:
-    if isinstance(taxonomy, Taxonomy):
+def read_taxonomy(taxonomy: Taxonomy | StrPath | None) -> Any:
+    if taxonomy is None or isinstance(taxonomy, Taxonomy):
         return taxonomy
     try:
         return Taxonomy.read(taxonomy)
@@ -117,8 +136,30 @@ def read_taxonomy(taxonomy: Taxonomy | StrPath) -> Taxonomy:
         ) from None
 
 
+def _taxonomy_account(rows: SampleLabels) -> Account:
+    tax, form = rows.taxonomy, rows.form
+    if len(tax.leaves) < 2 and len(set(rows.targets.sum(axis=1))) < 2:
+        raise ValueError(
+            f'{rows.account.path}: every sample has the label "{tax.names[-1]}". Add others.'
+        )
+    layouts = {
+        "labels": "the labels' names",
+        "paths": f'paths with "{form.mark}"' if form.headings else "the folders",
+        "levels": "a column for each level",
+        "lists": "lists that are paths",
+    }
+    several = f', with "{form.separator}" between several' * bool(form.separator.strip())
+    counts = {"labels": len(tax), "roots": len(tax.roots), "levels": len(tax.levels)}
+    return Account("the taxonomy", f"from {layouts[form.layout]}{several}", counts)
+
+
 def _read_rows(
-    data: Path, labels: StrPath | None, taxonomy: Taxonomy, settings: Settings, text: str | None
+    data: Path,
+    labels: StrPath | None,
+    taxonomy: Taxonomy | None,
+    settings: Settings,
+    text: str | None,
+    form: LabelForm | None = None,
 ) -> SampleLabels:
     path = Path(labels or data)
     if not data.exists():
@@ -129,6 +170,8 @@ def _read_rows(
         if settings.group or not is_array(data):
             needs = option("group") if settings.group else data
             raise ValueError(f"{needs} needs a table of labels, not {path}.")
+        if taxonomy is None:
+            raise ValueError(f"{path} does not name its labels. Give {option('taxonomy')}.")
         targets = taxonomy.complete(read_array(path), partial=settings.partial)
         ids = list(map(str, range(targets.shape[0])))
         account = Account(str(path), "an array of targets", {"samples": len(ids)})
@@ -148,6 +191,7 @@ def _read_rows(
         empty=settings.empty,
         sheet=settings.sheet,
         suffixes=AUDIO_SUFFIXES,
+        form=form,
     )
 
 
@@ -191,7 +235,9 @@ def _samples(
 ) -> Samples:
     """The samples that somebody has labelled. ``used`` are the headings of their values."""
     labelled, rest = np.flatnonzero(rows.labelled), np.flatnonzero(~rows.labelled)
-    if not (rows.targets.data == 1).any() and (len(labelled) or not keep_unlabelled):
+    if not ((rows.targets.data == 1).any() or rows.unseen) and (
+        len(labelled) or not keep_unlabelled
+    ):
         raise ValueError(
             f"{rows.account.path} gives no sample a label. If it has a column of labels, name it "
             f"with {option('label')}. Only texts with a frozen encoder can do without labels."
@@ -201,9 +247,11 @@ def _samples(
     account = leaving_out(rows.account, unused, "no input of this kind of model")
     groups = np.array(rows.ids) if rows.groups is None else rows.groups
     whole = Samples(rows.ids, values, rows.targets, groups, segments=rows.segments)
+    samples = _some_of(whole, labelled) if len(rest) else whole
+    unseen = {row: rows.unseen[id] for row, id in enumerate(samples.ids) if id in rows.unseen}
+    samples = replace(samples, taxonomy=rows.taxonomy, form=rows.form, unseen=unseen)
     if not len(rest):
-        return replace(whole, accounts=(account,))
-    samples = _some_of(whole, labelled)
+        return replace(samples, accounts=(account,))
     if not keep_unlabelled:
         account = leaving_out(account, [f"{len(rest)} samples"], "nobody has labelled them")
         return replace(samples, accounts=(account,))

@@ -1,6 +1,6 @@
 """The one type in which samples travel from a file to their answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from torch import Tensor, nn
 
 from ..io import Account
+from ..samples import LabelForm
 from ..train.batches import subset
 
 
@@ -22,7 +23,7 @@ class Samples:
 
     Args:
         ids: Each sample's id, file or line.
-        values: What each sample holds: a row of a matrix, a text or a recording.
+        values: What each sample holds: a row, a text, a recording or an image.
         targets: Sparse ``[samples, labels]``, where the labels are known.
         groups: ``[samples]``: the column named by ``group``, or else the ids.
         related: ``[samples]``: a number that is shared by samples of one group, by copies, and by
@@ -36,6 +37,10 @@ class Samples:
         inputs: A matrix, or anything that gives a tensor for each window.
         owners: ``[windows]``: each window's sample, in rising order.
         times: ``[windows, 2]``: each window's start and end in its recording, in seconds.
+        taxonomy: The labels of ``targets``, as they were given or as the data showed them.
+        form: How the labels were written.
+        unseen: By sample, the paths of names that a trained model's taxonomy lacks. ``targets``
+            has as much of each as the model knows.
     """
 
     ids: list[str]
@@ -52,6 +57,9 @@ class Samples:
     inputs: Any = None
     owners: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=int))
     times: np.ndarray | None = None
+    taxonomy: Any = None
+    form: LabelForm = field(default_factory=LabelForm)
+    unseen: Mapping[int, list[tuple[str, ...]]] = field(default_factory=dict)
 
     def windows_of(self, samples: Any = None) -> np.ndarray:
         """Find the windows of some samples.
@@ -96,7 +104,7 @@ class Kind(Protocol):
     """How one kind of sample becomes a model's input."""
 
     holds: ClassVar[str]
-    """``"numbers"``, ``"texts"`` or ``"recordings"``."""
+    """``"numbers"``, ``"columns"``, ``"texts"``, ``"recordings"`` or ``"images"``."""
 
     def encode(self, samples: Samples) -> Samples:
         """The samples with their windows filled in."""

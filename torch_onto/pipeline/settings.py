@@ -24,6 +24,8 @@ class Settings:
             ``"unlabelled"`` (nobody has labelled it). Where that is in doubt, it must be given.
         sheet: The sheet of a workbook.
         text: The heading of a column of texts, to classify in place of numbers.
+        category: Headings of codes that look like numbers.
+        dates: ``"day-first"`` or ``"month-first"``, for a column whose dates do not show it.
         encoder: A pretrained text or audio encoder's hub name or folder.
         fine_tune: Whether to train the encoder too.
         seconds: The length of an audio window.
@@ -43,6 +45,8 @@ class Settings:
     empty: Any = None
     sheet: str | None = None
     text: str | None = None
+    category: Sequence[str] = ()
+    dates: Any = None
     encoder: str | None = None
     fine_tune: bool = False
     seconds: float | None = None
@@ -59,6 +63,7 @@ class Settings:
             )
         plain = {
             "label": _listed(self.label),
+            "category": _listed(self.category),
             "ignore": _listed(self.ignore),
             "text": texts[0] if texts else None,
             "encoder": self.encoder and str(self.encoder),

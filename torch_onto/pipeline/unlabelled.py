@@ -24,7 +24,7 @@ _FILE_NAME = re.compile(r".{1,200}\.(txt|csv|tsv|jsonl?|xlsx|gz|bz2|xz)", re.IGN
 
 
 def read_inputs(inputs: Any, kind: Any, taxonomy: Taxonomy) -> Samples:
-    """Encode whatever :meth:`Predictor.predict` takes."""
+    """Read whatever :meth:`Predictor.predict` takes, for ``kind`` to encode."""
     if isinstance(inputs, str | os.PathLike):
         inputs = [Path(inputs) if kind.holds != "texts" or _is_path(inputs) else inputs]
     elif not isinstance(inputs, Mapping) and not hasattr(inputs, "shape"):
@@ -34,8 +34,8 @@ def read_inputs(inputs: Any, kind: Any, taxonomy: Taxonomy) -> Samples:
     path_types = os.PathLike if kind.holds == "texts" else str | os.PathLike
     is_listed = not isinstance(inputs, Mapping) and getattr(inputs, "ndim", 1) == 1
     if is_listed and all(isinstance(each, path_types) for each in inputs):
-        return kind.encode(_of_files(list(map(Path, inputs)), kind, taxonomy))
-    return kind.encode(_of_values(inputs, kind))
+        return _of_files(list(map(Path, inputs)), kind, taxonomy)
+    return _of_values(inputs, kind)
 
 
 def values_for(kind: Any, labels: SampleLabels) -> Any:

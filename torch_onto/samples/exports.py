@@ -1,5 +1,6 @@
-"""What the annotation tools Raven and Label Studio mean by their columns."""
+"""What Raven and Label Studio, and our own answers, mean by their columns."""
 
+import re
 from itertools import chain
 from typing import Any
 
@@ -12,6 +13,8 @@ from .parsed import Parsed
 
 _STUDIO_BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _RAVEN_BOOKKEEPING = ("Selection", "View", "Channel", "File Offset (s)")
+_ID = re.compile(rf"\S*\d\S*|.+:\d+|{FILE_NAME.pattern}", re.IGNORECASE)
+_ANSWER_BOOKKEEPING = re.compile(r"names|confidence|truth|nearest \d+")
 _RAVEN = ("Begin Time (s)", "End Time (s)")
 
 
@@ -20,6 +23,10 @@ def with_known_roles(parsed: Parsed) -> Parsed:
     table = parsed.table
     if all(heading in table for heading in _RAVEN):
         return _raven(table)
+    if table.header[:2] == ["input", "labels"] and all(map(_ID.fullmatch, table.column("input"))):
+        unused = list(filter(_ANSWER_BOOKKEEPING.fullmatch, table.header))
+        left_out = dict.fromkeys(unused, "bookkeeping")
+        return Parsed(table, "a table of answers", {"input": "id"}, left_out)
     if not ("annotation_id" in table and "annotator" in table and "id" in table):
         return parsed
     is_open = (table.column("annotation_id") == "") & (table.column("id") != "")

@@ -10,6 +10,7 @@ from ..io.grid import Grid, filled_width
 from ..io.numbers import is_number, spreadsheet_numbers
 from ..io.spelling import fold
 from ..io.table import MAX_TITLE_LINES, Table, table_with
+from ..taxonomy.formats.columns import Roles
 from .headings import FILE_NAME, MISSING, mark_of, suggested_role
 from .lookup import Lookup
 from .parsed import Parsed
@@ -69,7 +70,12 @@ def _header_row(rows: list[list[str]], lookup: Lookup, named: Sequence[str]) -> 
         if _heads_marks(row, below, lookup):
             return index
         values = [cell for cell in row if is_number(cell) or lookup.knows_all(cell)]
-        has_word = any(is_heading_word(cell) for cell in row if cell not in values)
+        # A class may be called "Video", but then other rows have it too.
+        classes = {
+            a for own in below if own != row for a, b in zip(row, own, strict=False) if a == b
+        }
+        has_word = any(map(is_heading_word, set(row).difference(values, classes)))
+        has_word = has_word or (not values and len(Roles.of(row[:1000]).levels) > 1)
         if not (values and candidates) and (
             has_word or _heads_numbers(row, below) or not (values or _starts_a_sample(row, below))
         ):

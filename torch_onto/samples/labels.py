@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from ..io.files import content_suffix, files_under, visible_files
 from ..io.spelling import loosely
 from ..taxonomy import Taxonomy
 from .columns import GIVES_LABELS_AWAY, Columns, is_class_number
+from .form import LabelForm
 from .formats import parse
 from .headings import MISSING
 from .id_column import find_id
@@ -55,6 +56,10 @@ class SampleLabels:
     """The features of an ARFF or libsvm file. They are sparse if the file's are."""
     matrix_names: list[str] | None = None
     """The names of the columns of ``matrix``, if the file has them."""
+    form: LabelForm = field(default_factory=LabelForm)
+    """How the labels were written."""
+    unseen: Mapping[str, list[tuple[str, ...]]] = field(default_factory=dict)
+    """By id, the paths that the taxonomy lacks, if ``read_labels`` was given a ``form``."""
 
     def __post_init__(self) -> None:
         for name, value in {"empty": False, "labelled": True}.items():
@@ -213,12 +218,14 @@ def joined(labels: SampleLabels, path: StrPath, named: Mapping[str, Sequence[str
     """The same samples, with the inputs that another table has under their ids."""
     own, likely = labels.account, next(iter(labels.account.headings("id")), None)
     parsed, columns, heading = read_inputs(path, Lookup(labels.taxonomy), None, likely, named, ())
-    if heading is None:
+    lines = row_ids(parsed.table, None)  # As answers name the rows of a table without ids.
+    is_by_line = not set(lines).isdisjoint(labels.ids)
+    if heading is None and not is_by_line:
         raise ValueError(
             f"{path}: features join labels by id, not by row order. Name the id column with "
             f"{option('id')}."
         )
-    rows = labels._rows_among(parsed.table.text(heading))
+    rows = labels._rows_among(lines if is_by_line else row_ids(parsed.table, heading))
     columns.table = table = parsed.table.take(rows)
     # What the label file uses or ignores is no input here either.
     roles = {h: role for h, role in own.roles.items() if role not in (*_INPUT_ROLES, "id")}

@@ -15,26 +15,34 @@ from .._messages import errors_at, option, quoted
 from ..io import Account, StrPath, read_text
 from ..io.arff import Arff
 from ..io.collection import paused_collection
-from ..io.files import files_under, visible_files
+from ..io.files import content_suffix, files_under, visible_files
 from ..taxonomy import Taxonomy
 from ..taxonomy.formats.arff import arff_parts
+from ..taxonomy.formats.paths import split_path
 from .arff import parse_arff
 from .columns import Columns
+from .form import LabelForm
 from .formats import parse
 from .id_column import find_id
 from .label_columns import by_annotator, find_labels
 from .labels import SampleLabels, distinct_targets, groups_in, joined, read_inputs, row_ids
 from .lookup import Lookup
+from .own_labels import own_form
 from .parsed import Parsed
+from .paths import Placed, form_of, placed, row_paths, taxonomy_of
 from .targets import numbered, row_marks, row_times, summed, voted
 
 Votes = Literal["majority", "any", "all"]
+
+_NO_LABELS = Taxonomy(["\0"])
+"""With it, the readers recognize no cell as a label."""
+_SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
 
 
 @paused_collection()
 def read_labels(
     path: StrPath,
-    taxonomy: Taxonomy,
+    taxonomy: Taxonomy | None = None,
     *,
     id: str | None = None,
     label: str | Sequence[str] | None = None,
@@ -48,6 +56,7 @@ def read_labels(
     empty: Literal["absent", "unlabelled"] | None = "absent",
     sheet: str | None = None,
     suffixes: Collection[str] | None = None,
+    form: LabelForm | None = None,
 ) -> SampleLabels:
     r"""Read samples and their labels from a file, or from a folder with a folder for each class.
 
@@ -56,7 +65,8 @@ def read_labels(
 
     Args:
         path: The file or folder.
-        taxonomy: The labels, which are found by id, name or path.
+        taxonomy: The labels, which are found by id, name or path. By default it comes from the
+            file's paths, level columns or classes, or from the nested folders.
         id: The heading of the samples' ids or file names. Rows with one id are one sample.
         label: The heading of the labels, or several.
         annotator: The heading of who gave the row.
@@ -72,6 +82,8 @@ def read_labels(
             ``"absent"``.
         sheet: The sheet of a workbook.
         suffixes: In a folder, count only such files as samples, as in ``[".wav"]``.
+        form: The ``form`` of the training labels from which ``taxonomy`` came. The file is then
+            read in the same way, and a path that the taxonomy lacks is ``unseen``, not an error.
 
     Returns:
         The samples' ids, targets and inputs.
@@ -90,20 +102,27 @@ def read_labels(
         raise ValueError(f'votes must be "majority", "any" or "all", but is {votes!r}.')
     if empty not in ("absent", "unlabelled", None):
         raise ValueError(f'empty must be "absent", "unlabelled" or None, but is {empty!r}.')
-    lookup = Lookup(taxonomy)
+    if taxonomy is None and content_suffix(path) == ".arff":
+        taxonomy = _declared_taxonomy(Arff(read_text(path), path))
+    is_own = taxonomy is None or (form is not None and form.gave_taxonomy)
+    lookup = Lookup(taxonomy or _NO_LABELS)
     # These may name columns of either file.
     either = {"ignore": ignore, "text": text, "group": group, "id": id}
     shared = {role: _listed(headings) for role, headings in either.items()}
     if Path(path).is_dir():
         if group is not None and inputs is None:
             raise ValueError(f"{option('group')} names a column, but {path} is a folder.")
-        labels, here = _read_folders(Path(path), lookup, partial, suffixes), {}
+        labels, here = _read_folders(Path(path), taxonomy, is_own, partial, suffixes), {}
     else:
         named = {"annotator": _listed(annotator), "label": _listed(label)}
         aside = named["annotator"] + ([] if inputs else list(chain(*shared.values())))
         parsed = parse(path, lookup, sheet, named["label"], aside)
         here = {r: [h for h in shared[r] if not inputs or h in parsed.table] for r in shared}
-        labels = _labelled(parsed, lookup, here | named, votes, partial, empty)
+        options = (votes, partial, empty)
+        if is_own:
+            labels = _by_paths(parsed, taxonomy, form, here | named, options)
+        else:
+            labels = _with_form(_labelled(parsed, lookup, here | named, *options), lookup)
     if inputs is None:
         return labels
     rest = {role: [h for h in own if h not in here.get(role, ())] for role, own in shared.items()}
@@ -165,15 +184,59 @@ def read_arff(path: StrPath, taxonomy: Taxonomy | None = None) -> ArffSamples:
         The features, the targets, the taxonomy and the features' names.
     """
     arff = Arff(read_text(path), path)
-    if taxonomy is None:
-        if arff.class_column is None:
-            raise ValueError(f"{path} has no hierarchical class. Pass the taxonomy of its labels.")
-        with errors_at(path):
-            taxonomy = Taxonomy(*arff_parts(arff, None))
+    taxonomy = taxonomy or _declared_taxonomy(arff)
     lookup = Lookup(taxonomy)
     parsed = parse_arff(arff, lookup, (), ())
     labels = _labelled(parsed, lookup, {})
     return ArffSamples(to_numpy(labels.matrix), labels.y, taxonomy, parsed.feature_names or [])
+
+
+def _declared_taxonomy(arff: Arff) -> Taxonomy:
+    if arff.class_column is None:
+        raise ValueError(
+            f"{arff.path} has no hierarchical class. Give its labels with {option('taxonomy')}."
+        )
+    with errors_at(arff.path):
+        return Taxonomy(*arff_parts(arff, None))
+
+
+def _by_paths(
+    parsed: Parsed,
+    taxonomy: Taxonomy | None,
+    known: LabelForm | None,
+    named: dict[str, list[str]],
+    options: tuple[str, bool, str | None],
+) -> SampleLabels:
+    """Read the labels without the help of a taxonomy, and make one of them if there is none."""
+    table, columns = parsed.table, Columns(parsed, Lookup(_NO_LABELS), named)
+    if (table.cells[:, 0] == table.cells[-1, 0]).sum() == 1:
+        columns.refuse_row_of_sums()
+    flags = columns.having("label")
+    if len(flags) > 1 and all(map(columns.holds_marks, flags)):
+        return _labelled(parsed, Lookup(taxonomy or Taxonomy(flags)), named, *options)
+    are_names = parsed.layout == "COCO" or parsed.matrix is not None
+    form = own_form(columns, known, may_be_paths=not are_names)
+    paths = row_paths(table, form)
+    taxonomy = taxonomy or taxonomy_of(paths, table.path)
+    parsed, named = parsed._replace(left_out=columns.left_out), named | {"label": [*form.headings]}
+    labels = _labelled(parsed, Lookup(taxonomy), named, *options, placed(paths, taxonomy))
+    return replace(labels, form=form)
+
+
+def _with_form(labels: SampleLabels, lookup: Lookup) -> SampleLabels:
+    """Note whether a column spelled the labels of a given taxonomy as paths."""
+    headings = labels.account.headings("label")
+    if len(headings) != 1 or labels.table is None:
+        return labels
+    cells = set(labels.table.column(headings[0])) - {""}
+    if 2 * sum(map(lookup.knows, cells)) >= len(cells):
+        return labels
+    form = form_of(sorted(cells))
+    steps = [split_path(cell, form.mark) for cell in cells if form.mark in cell]
+    # "dog/cat" lists two labels.
+    is_path = form.mark.strip() != "/" or all(lookup.implies(s[-1], s[0]) for s in steps)
+    is_written_out = form.layout == "paths" and form.mark.strip() != "|" and is_path
+    return replace(labels, form=form) if is_written_out else labels
 
 
 def _labelled(
@@ -183,6 +246,7 @@ def _labelled(
     votes: str = "majority",
     partial: bool = False,
     empty: str | None = "absent",
+    paths: Placed | None = None,
 ) -> SampleLabels:
     if parsed.layout == "a table" and not named.get("label"):
         parsed = parsed._replace(table=by_annotator(parsed.table, lookup))
@@ -205,8 +269,9 @@ def _labelled(
         opinion, opinion_firsts = numbered(sample.tolist(), table.column(heading).tolist())
 
     nothing = np.zeros(len(table), bool)
+    listed, unseen = paths or (None, {})
     marks, is_blank, is_open = (
-        row_marks(columns) if parsed.marks is None else (parsed.marks, nothing, nothing)
+        row_marks(columns, listed) if parsed.marks is None else (parsed.marks, nothing, nothing)
     )
     are_blanks_open = empty == "unlabelled" or (empty is None and is_blank.all())
     counts = ~(is_blank if are_blanks_open else is_open)
@@ -226,7 +291,8 @@ def _labelled(
     columns.table = table = table.take(firsts) if len(firsts) < len(table) else table
     columns.find_inputs(distinct_targets(targets) if voters.any() else None)
     is_empty = np.bincount(sample, ~is_blank) == 0
-    sizes |= {"with empty label cells": int(is_empty.sum())} if is_empty.any() else {}
+    if is_empty.any() and columns.having("label"):
+        sizes["with empty label cells"] = int(is_empty.sum())
     return SampleLabels(
         lookup.taxonomy,
         ids if len(ids) == len(firsts) else [ids[row] for row in firsts],
@@ -239,11 +305,16 @@ def _labelled(
         table,
         parsed.matrix if parsed.matrix is None else parsed.matrix[firsts],
         parsed.feature_names,
+        unseen={ids[row]: own for row, own in unseen.items()},
     )
 
 
 def _read_folders(
-    root: Path, lookup: Lookup, partial: bool, suffixes: Collection[str] | None
+    root: Path,
+    taxonomy: Taxonomy | None,
+    is_own: bool,
+    partial: bool,
+    suffixes: Collection[str] | None,
 ) -> SampleLabels:
     found = files_under([root], suffixes) if suffixes else visible_files(root)
     files = [file.relative_to(root) for file in found]
@@ -253,17 +324,29 @@ def _read_folders(
         )
     if not (files := [file for file in files if len(file.parts) > 1]):
         raise ValueError(f"{root} has no files in folders. Give each class a folder of samples.")
+    ids, paths = [file.as_posix() for file in files], [[file.parent.parts] for file in files]
+    if taxonomy is None:
+        tops = sorted({file.parts[0] for file in files})
+        if set(map(str.casefold, tops)) <= _SPLITS:
+            raise ValueError(f"{root} is split into {quoted(tops)}. Give one of these folders.")
+        taxonomy = taxonomy_of(paths, root, merging=False)
+    marks, unseen = placed(paths, taxonomy) if is_own else _by_name(root, files, Lookup(taxonomy))
+    return SampleLabels(
+        taxonomy,
+        ids,
+        taxonomy.complete(marks, partial=partial),
+        account=Account(str(root), "a folder for each class", {"samples": len(files)}),
+        form=LabelForm("paths", "/", gave_taxonomy=True) if is_own else LabelForm(),
+        unseen={ids[row]: own for row, own in unseen.items()},
+    )
+
+
+def _by_name(root: Path, files: list[Path], lookup: Lookup) -> Placed:
     by_folder = {}
     for folder in dict.fromkeys(file.parent for file in files):
         with errors_at(root / folder):
             by_folder[folder] = lookup.columns(folder.parts)
-    marks = from_columns([by_folder[file.parent] for file in files], len(lookup.labels))
-    return SampleLabels(
-        lookup.taxonomy,
-        [file.as_posix() for file in files],
-        lookup.taxonomy.complete(marks, partial=partial),
-        account=Account(str(root), "a folder for each class", {"samples": len(files)}),
-    )
+    return Placed(from_columns([by_folder[file.parent] for file in files], len(lookup.labels)), {})
 
 
 def _listed(headings: str | Sequence[str] | None) -> list[str]:

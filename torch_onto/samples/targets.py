@@ -19,20 +19,24 @@ from .lookup import Lookup
 _FLAGS = re.compile(r'[\[(]?"?[01](\.0?)?"?(([,;] ?| )"?[01](\.0?)?"?)+[\])]?')
 
 
-def row_marks(columns: Columns) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
-    """``[rows, labels]`` of 1 and -1, which rows are blank, and which say "?" for "not known"."""
+def row_marks(
+    columns: Columns, listed: sp.csr_array | None = None
+) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
+    """``[rows, labels]`` of 1 and -1, which rows are blank, and which say "?" for "not known".
+
+    ``listed`` marks the labels that the cells name, if they have already been read as paths.
+    """
     table, lookup, headings = columns.table, columns.lookup, columns.having("label")
 
     def is_name(cell: str) -> bool:
         return mark_of(cell) not in (0, 1) and lookup.knows_all(cell)
 
-    flags = [
-        h for h in headings if lookup.named_by(h) and not any(map(is_name, {*table.column(h)}))
-    ]
+    flags = list(filter(lookup.named_by, headings)) if listed is None else []
+    flags = [heading for heading in flags if not any(map(is_name, {*table.column(heading)}))]
     lists = list(filterfalse(set(flags).__contains__, headings))
     marks = sp.csr_array((len(table), len(lookup.labels)), dtype=np.int8)
     if lists:
-        marks = _listed_marks(table, lists, lookup)
+        marks = _listed_marks(table, lists, lookup) if listed is None else listed
         for heading in columns.having("presence"):
             marks = sp.csr_array(marks.multiply(_mark_values(table, [heading], blank=1)))
     if flags:

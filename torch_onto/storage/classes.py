@@ -12,6 +12,7 @@ from .. import nn as layers
 HOMES = {
     "AudioInputs": "pipeline.kinds.audio",
     "JoinedHeads": "nn.scorers",
+    "LabelForm": "samples.form",
     "LabelGraph": "graph.label_graph",
     "LogMel": "audio.log_mel",
     "OntologyClassifier": "train.estimator",
