@@ -54,11 +54,10 @@ def _found(columns: Columns) -> list[str]:
     headed = [heading for heading in free if _LABEL.fullmatch(heading_phrase(heading))]
     levels = Roles.of(columns.free()).levels
     levels = [heading for heading in levels if not columns.share(heading, is_fraction)]
-    is_nested = all(_nests(columns, *pair) for pair in pairwise(levels))
-    if len(levels) < 2 or not {*levels} & {*free} or ({*headed} - {*levels} and not is_nested):
+    if not (len(levels) > 1 and {*levels} & {*free} and _are_levels(columns, levels, headed)):
         stems = Counter(map(heading_stem, free))
         ranked = [h for h in free if _RANK.search(heading_phrase(h)) or stems[heading_stem(h)] > 1]
-        levels = _chain(columns, ranked)
+        levels = _chain(columns, [h for h in ranked if not _holds_paths(columns, h)])
     rest = [heading for heading in headed if heading not in levels]
     if not levels and len(rest) > 1 and len(set(map(heading_stem, rest))) == 1:
         return rest  # As "tag 1" and "tag 2".
@@ -75,6 +74,14 @@ def _found(columns: Columns) -> list[str]:
             f"the labels with {option('taxonomy')}."
         )
     return _fullest(columns, choices)
+
+
+def _are_levels(columns: Columns, levels: list[str], headed: list[str]) -> bool:
+    """Beside another column of labels, "cat1" and "cat2" may just be categorical features."""
+    is_nested = all(_nests(columns, *pair) for pair in pairwise(levels))
+    others = [heading for heading in headed if heading not in levels]
+    counts = {columns.distinct(own) for own in (levels, levels + others, others or levels)}
+    return is_nested or len(counts) == 1
 
 
 def _fullest(columns: Columns, choices: list[list[str]]) -> list[str]:
