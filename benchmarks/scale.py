@@ -21,6 +21,7 @@ SIZES = {
     "full": (1_000_000, 20_000, 50_000),
 }
 CHUNK, CHILDREN, WORDS_OF_A_LABEL = 2000, 10, 16
+QUICK = {"members": 1, "epochs": 1, "shape": "exact", "pooling": 0}
 
 
 def samples(taxonomy, words, count, columns, rng):
@@ -38,6 +39,7 @@ def samples(taxonomy, words, count, columns, rng):
 
 
 def run(rows, labels, columns, options):
+    OntologyClassifier(**QUICK).fit(np.eye(2)[[0, 1] * 8], ["a", "b"] * 8)  # For its imports.
     rng = np.random.default_rng(0)
     taxonomy = Taxonomy.from_edges([(f"n{n // CHILDREN}", f"n{n}") for n in range(1, labels)])
     words = rng.integers(columns, size=(labels, WORDS_OF_A_LABEL), dtype=np.int32)
@@ -54,7 +56,7 @@ def run(rows, labels, columns, options):
 
 def main(args):
     most, labels, columns = SIZES[args.size]
-    options, first = {"members": 1, "epochs": 1} if args.size == "smoke" else {}, None
+    options, first = QUICK if args.size == "smoke" else {}, None
     title = f"rows, with {labels:,} labels and {columns:,} columns"
     print_header(title, "accuracy", "training", "predicting", "peak", "times the first row's time")
     for rows in (most // 10, most):

@@ -16,7 +16,16 @@ import torch
 from joblib import Parallel, delayed
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
-from timing import CORES, arguments, duration, print_header, print_row, ratio, timed
+from timing import (
+    CORES,
+    FASTTEXT_THREADS,
+    arguments,
+    duration,
+    print_header,
+    print_row,
+    ratio,
+    timed,
+)
 
 from torch_onto import DynamicWeightingEmbedding
 from torch_onto.datasets import LabelledPairs
@@ -60,8 +69,12 @@ def against_fasttext(splits, folder):
         (folder / name).write_text("".join(lines), encoding="utf-8")
 
     def peer(epochs, lr):
-        settings = {"loss": "hs", "epoch": epochs, "lr": lr, "thread": CORES, "verbose": 0}
-        model, seconds = timed(fasttext.train_supervised, str(folder / "train"), **settings)
+        path = str(folder / "train")
+        settings = {"loss": "hs", "epoch": epochs, "lr": lr, "thread": FASTTEXT_THREADS}
+        try:
+            model, seconds = timed(fasttext.train_supervised, path, verbose=0, **settings)
+        except RuntimeError:  # It diverged at this rate.
+            return 0.0, 0.0, 0.0
         tests = {name: model.test(str(folder / name)) for name in ("validation", "test")}
         # fastText leaves out the triples whose hypernym it has never seen.
         return *(n * share / len(splits[name]) for name, (n, share, _) in tests.items()), seconds

@@ -13,6 +13,8 @@ import torch
 
 CORES = torch.get_num_threads()
 """Every side gets this many. ``OMP_NUM_THREADS`` sets it."""
+FASTTEXT_THREADS = max(CORES, 10)
+"""Each of its threads initializes a tenth of the weights, so fewer can leave NaN in them."""
 
 
 def arguments(description, **options):

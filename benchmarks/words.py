@@ -19,7 +19,16 @@ from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from timing import CORES, arguments, duration, print_header, print_row, ratio, timed
+from timing import (
+    CORES,
+    FASTTEXT_THREADS,
+    arguments,
+    duration,
+    print_header,
+    print_row,
+    ratio,
+    timed,
+)
 
 from torch_onto import OntologyClassifier
 
@@ -44,7 +53,7 @@ def fast_text(texts, classes, *, folder, **settings):
 
     lines = (f"__label__{own} {text}\n" for own, text in zip(classes, words(texts), strict=True))
     (path := folder / "train.txt").write_text("".join(lines), encoding="utf-8")
-    model = fasttext.train_supervised(str(path), thread=CORES, verbose=0, **settings)
+    model = fasttext.train_supervised(str(path), thread=FASTTEXT_THREADS, verbose=0, **settings)
     return lambda texts: [
         int(best.removeprefix("__label__")) for [best] in model.predict(words(texts))[0]
     ]
