@@ -94,9 +94,9 @@ def test_the_reported_samples_choose_nothing_and_the_saved_model_learns_from_the
 
 
 def spying(finish, reports):
-    def spied(run, predictor, evaluation, data):
-        reports.append(evaluation)
-        finish(run, predictor, evaluation, data)
+    def spied(run, predictor, report, data):
+        reports.append(report.evaluation)
+        finish(run, predictor, report, data)
 
     return spied
 

@@ -14,7 +14,14 @@ _PLAIN: Any = {"rich_markup_mode": None, "pretty_exceptions_enable": False, "no_
 
 app = typer.Typer(help="Classifiers that know your taxonomy.", add_completion=False, **_PLAIN)
 taxonomy = typer.Typer(help="Show, convert or extend a taxonomy.", **_PLAIN)
-for command in (models.train, models.predict, models.evaluate, models.compare, models.export):
+for command in (
+    models.train,
+    models.predict,
+    models.evaluate,
+    models.audit,
+    models.compare,
+    models.export,
+):
     app.command()(command)
 for subcommand in (taxonomies.show, taxonomies.convert, extending.extend):
     taxonomy.command()(subcommand)

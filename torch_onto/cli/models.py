@@ -12,8 +12,8 @@ from . import options as o
 
 def train(
     data: o.Data,
-    taxonomy: o.TaxonomyFile,
     out: Annotated[Path, Option(metavar="DIR", help="For the model, its metrics and a report.")],
+    taxonomy: o.TaxonomyFile = None,
     labels: o.Labels = None,
     id: o.Id = None,
     label: o.Label = None,
@@ -24,16 +24,19 @@ def train(
     empty: o.Empty = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
+    category: o.Category = None,
+    dates: o.Dates = None,
     encoder: o.Encoder = None,
     fine_tune: o.FineTune = False,
     seconds: o.Seconds = None,
-    multi_label: Annotated[
-        bool | None, Option("--multi-label/--single-label", help="By default as the labels are.")
-    ] = None,
+    multi_label: o.MultiLabel = None,
     epochs: o.Epochs = None,
     members: o.Members = 5,
     validation: Annotated[float, Option(min=0.01, max=0.5, help="The share to hold out.")] = 0.2,
-    seed: Annotated[int, Option(min=0, max=2**31, metavar="N")] = 0,
+    seed: o.Seed = 0,
+    keep_examples: Annotated[
+        bool, Option("--keep-examples", help="Store the samples in the model, for --explain.")
+    ] = False,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: o.Overwrite = False,
     device: o.Device = "auto",
@@ -48,6 +51,13 @@ def train(
 def predict(
     model: o.Model,
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders.")],
+    precision: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Give a parent or nothing, so that this share is right: 0.95."
+        ),
+    ] = None,
+    explain: Annotated[bool, Option("--explain", help="Add the nearest training samples.")] = False,
     scores: Annotated[bool, Option("--scores", help="Add every label's probability.")] = False,
     timeline: Annotated[
         bool, Option("--timeline", help="A row for each window of a recording, with its times.")
@@ -55,7 +65,7 @@ def predict(
     jsonl: Annotated[bool, Option("--json", "--jsonl", help="JSON lines in place of CSV.")] = False,
     device: o.Device = "auto",
 ) -> None:
-    """Print each input with its most specific labels, as CSV."""
+    """Print each input with its most specific labels and their confidence, as CSV."""
     pipeline.write_answers(**locals(), file=sys.stdout)
 
 
@@ -82,7 +92,7 @@ def evaluate(
 
 def compare(
     data: o.Data,
-    taxonomy: o.TaxonomyFile,
+    taxonomy: o.TaxonomyFile = None,
     labels: o.Labels = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="For the table and its plot.")] = None,
     seeds: Annotated[int, Option(min=2, metavar="N", help="How many splits to train on.")] = 5,
@@ -98,6 +108,8 @@ def compare(
     empty: o.Empty = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
+    category: o.Category = None,
+    dates: o.Dates = None,
     encoder: o.Encoder = None,
     fine_tune: o.FineTune = False,
     seconds: o.Seconds = None,
@@ -108,6 +120,38 @@ def compare(
 ) -> None:
     """Find out whether the taxonomy helps, against a linear head and two controls."""
     print(pipeline.compare(**locals()))
+
+
+def audit(
+    data: o.Data,
+    taxonomy: o.TaxonomyFile = None,
+    labels: o.Labels = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="For both tables, as CSV.")] = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="How many models to train.")] = 5,
+    id: o.Id = None,
+    label: o.Label = None,
+    group: o.Group = None,
+    ignore: o.Ignore = None,
+    votes: o.Votes = o.Vote.majority,
+    partial: o.Partial = False,
+    empty: o.Empty = None,
+    sheet: o.Sheet = None,
+    text: o.Text = None,
+    category: o.Category = None,
+    dates: o.Dates = None,
+    encoder: o.Encoder = None,
+    seconds: o.Seconds = None,
+    multi_label: o.MultiLabel = None,
+    epochs: o.Epochs = None,
+    members: o.Members = 1,
+    seed: o.Seed = 0,
+    overwrite: o.Overwrite = False,
+    device: o.Device = "auto",
+) -> None:
+    """Print the samples that are probably mislabelled, and the labels that are confused."""
+    found = pipeline.audit(**locals())
+    print(found.csv(), end="", flush=True)
+    print(found, file=sys.stderr)
 
 
 def export(

@@ -18,15 +18,27 @@ class EmptyCell(StrEnum):
     unlabelled = "unlabelled"
 
 
+class DateOrder(StrEnum):
+    day_first = "day-first"
+    month_first = "month-first"
+
+
 def column(help: str) -> Any:
     return Option(metavar="COLUMN", help=help)
 
 
 Data = Annotated[
-    Path, Argument(help="A folder of audio, a table, .npy, .npz, ARFF, libsvm or fastText.")
+    Path,
+    Argument(help="A table, a folder of images or audio, .npy, .npz, ARFF, libsvm or fastText."),
 ]
 Model = Annotated[Path, Argument(metavar="DIR", help="What train left, or its model file.")]
-TaxonomyFile = Annotated[Path, Option(metavar="FILE", help="In any format that can be shown.")]
+TaxonomyFile = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="By default it comes from the labels: paths, level columns or nested folders.",
+    ),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing results.")]
 
 Labels = Annotated[
@@ -45,12 +57,26 @@ Empty = Annotated[
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
-Text = Annotated[list[str] | None, column("Classify these texts, in place of numbers.")]
+Text = Annotated[list[str] | None, column("A column of texts. Usually found. May be repeated.")]
+Category = Annotated[
+    list[str] | None, column("A column of codes, though they look like numbers. May be repeated.")
+]
+Dates = Annotated[
+    DateOrder | None,
+    Option(help="The order in a date such as 01/02/2024, where its column does not show it."),
+]
 Encoder = Annotated[
-    str | None, Option(metavar="NAME", help="A Hugging Face audio or text encoder, or its folder.")
+    str | None,
+    Option(
+        metavar="NAME", help="A Hugging Face or timm encoder, or its folder; none for words alone."
+    ),
 ]
 FineTune = Annotated[bool, Option("--fine-tune", help="Train the encoder too.")]
 Seconds = Annotated[float | None, Option(help="The audio window. By default from the data.")]
 Epochs = Annotated[int | None, Option(min=1, metavar="N", help="By default from the data's size.")]
 Members = Annotated[int, Option(min=1, metavar="N", help="Networks to average, over features.")]
+MultiLabel = Annotated[
+    bool | None, Option("--multi-label/--single-label", help="By default as the labels are.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31, metavar="N")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]

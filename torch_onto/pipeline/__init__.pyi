@@ -1,7 +1,9 @@
 from .answers import write_answers as write_answers
+from .auditing import audit as audit
 from .comparing import compare as compare
 from .evaluating import evaluate as evaluate
 from .exporting import export as export
+from .predictor import Answer as Answer
 from .predictor import Predictor as Predictor
 from .reading import read_samples as read_samples
 from .samples import Samples as Samples

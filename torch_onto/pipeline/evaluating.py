@@ -34,7 +34,8 @@ def evaluate(
         **options: Those of :class:`Settings` that say how to read the labels.
 
     Returns:
-        The number of samples, their average precision, and hierarchical precision, recall and F1.
+        The number of samples, average precision, hierarchical precision, recall and F1, the
+        accuracy at each level, and the share that is answered at 90, 95 and 99% precision.
     """
     predictor = Predictor.of(model)
     if out is not None:
@@ -43,9 +44,9 @@ def evaluate(
         check_writable(Path(out, FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in FILES])
     kind = predictor.checked_inputs()
-    samples = read_labelled(data, labels, predictor.taxonomy, Settings(**options), kind)
-    scores = predictor.scores(samples, device=device)
-    evaluation = Evaluation(predictor, samples.ids, scores, samples.targets)
+    settings = Settings(**options)
+    samples = read_labelled(data, labels, predictor.taxonomy, settings, kind, predictor.form)
+    evaluation = Evaluation.of(predictor, samples, range(len(samples)), device)
     if out is not None:
         with atomic_path(Path(out, FILES[0])) as scratch:
             Report(evaluation).write(scratch.parent, Path(data))

@@ -1,24 +1,58 @@
 """A trained model with all that it needs to answer."""
 
 import os
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from .._arrays import pool_rows
+from .._arrays import is_sparse, pool_rows, to_csr
 from .._devices import Device
+from .._messages import option
 from ..metrics import Thresholds
 from ..nn import Classifier, EncoderWithTerms, TextEncoder
+from ..samples import LabelForm
 from ..storage import load
 from ..taxonomy import Taxonomy
-from ..train import predict
+from ..train.batches import Batch
+from ..train.inference import over_batches
+from ..train.split import membership
 from . import kinds
+from .calibration import LEAST_SAMPLES, Calibration, Candidates, Decided
+from .nearness import Example, Examples, Index, cluster_centres, stacked, start_of_text
 from .samples import Kind, Samples
 from .unlabelled import read_inputs
+
+_MOST_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**23
+_MOST_CLUSTERED, _NEAREST = 4000, 3
+
+
+class Answer(NamedTuple):
+    """What :meth:`Predictor.answers` gives for one sample."""
+
+    id: str
+    labels: list[Any]
+    """Its most specific labels, in the form that the training data had."""
+    taxonomy_labels: list[str]
+    """The same, as the taxonomy has them."""
+    confidence: list[float] | None
+    """For each of them, the chance that it is right. ``None`` if the model is not calibrated."""
+    nearest: list[Example] | None = None
+    scores: np.ndarray | None = None
+    times: np.ndarray | None = None
+    """A window's start and end, in seconds."""
+
+
+class Scored(NamedTuple):
+    """Some samples' probabilities, and the vectors that the head took."""
+
+    scores: np.ndarray
+    vectors: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +63,10 @@ class Predictor:
         model: A classifier with an :class:`~torch_onto.nn.OntologyHead`.
         inputs: How samples become its input.
         thresholds: Where to cut the probabilities of a multi-label model. By default at 0.5.
+        form: How to write the answers.
+        calibration: What gives each answer its confidence. See :meth:`calibrated`.
+        centres: Cluster centres of the training data, by which unfamiliar input is known.
+        examples: The training samples, for explanations. See :meth:`with_examples`.
 
     Example:
         >>> from torch_onto import OntologyClassifier
@@ -41,12 +79,16 @@ class Predictor:
     model: Classifier
     inputs: Kind | None = None
     thresholds: Thresholds | None = None
+    form: LabelForm = field(default_factory=LabelForm)
+    calibration: Calibration | None = field(default=None, repr=False)
+    centres: Any = field(default=None, repr=False)
+    examples: Examples | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.thresholds is not None and self.thresholds.taxonomy.labels != self.taxonomy.labels:
-            raise ValueError(
-                "The thresholds are for other labels than the model's. Tune them anew."
-            )
+        for name in ("thresholds", "calibration"):
+            part = getattr(self, name)
+            if part is not None and part.taxonomy.labels != self.taxonomy.labels:
+                raise ValueError(f"{name}= is for other labels than the model's. Fit it anew.")
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
@@ -124,7 +166,7 @@ class Predictor:
         Returns:
             Probabilities ``[windows, labels]``.
         """
-        return items.map(partial(predict, self.model, device=device), rows)
+        return self._of_windows(items, rows, device, with_vectors=False).scores
 
     def scores(self, items: Samples, samples: Any = None, *, device: Device = None) -> np.ndarray:
         """Score each sample.
@@ -140,13 +182,7 @@ class Predictor:
         Returns:
             Probabilities ``[samples, labels]``, in rising order of the indices.
         """
-        rows = items.windows_of(samples)
-        windows = self.window_scores(items, rows, device=device)
-        kept, owners = np.unique(items.owners[rows], return_inverse=True)
-        if len(kept) == len(rows):
-            return windows
-        reduce = "amax" if self.head.multi_label else "mean"
-        return pool_rows(torch.from_numpy(windows), owners, reduce).clamp(max=1).numpy()
+        return self._of_samples(items, samples, device, with_vectors=False).scores
 
     def decode(self, scores: np.ndarray) -> list[list[str]]:
         """Turn probabilities into answers.
@@ -161,7 +197,9 @@ class Predictor:
         thresholds = self.thresholds if self.head.multi_label else None
         return self.head.decide(scores, thresholds and thresholds.values)
 
-    def predict(self, paths: Any, *, device: Device = None) -> list[tuple[str, list[str]]]:
+    def predict(
+        self, paths: Any, *, precision: float | None = None, device: Device = None
+    ) -> list[tuple[str, list[Any]]]:
         """Label new samples.
 
         Args:
@@ -170,10 +208,215 @@ class Predictor:
                 model of numbers also takes a matrix. A model of recordings takes mono waveforms
                 at ``inputs.features.sample_rate``. A model of texts takes a list of strings, so
                 give it a list of files as ``Path`` objects.
+            precision: The share of the answers that must be right, such as 0.95. A sample that the
+                model is not sure enough about then gets a label further up, or none.
             device: Where to compute. By default on a GPU if there is one.
 
         Returns:
             Each sample's id and labels. A sample without an id is known by its line or position.
         """
-        samples = self.read(paths)
-        return list(zip(samples.ids, self.decode(self.scores(samples, device=device)), strict=True))
+        found = self.answers(paths, precision=precision, device=device)
+        return [(answer.id, answer.labels) for answer in found]
+
+    def answers(
+        self,
+        inputs: Any,
+        *,
+        precision: float | None = None,
+        explain: bool = False,
+        scores: bool = False,
+        timeline: bool = False,
+        device: Device = None,
+    ) -> Iterator[Answer]:
+        """Label new samples, a thousand at a time, and say how sure each answer is.
+
+        Args:
+            inputs: As for :meth:`predict`.
+            precision: As for :meth:`predict`.
+            explain: Add the three nearest training samples, which the model must hold.
+            scores: Add every label's probability.
+            timeline: Answer for each window of a recording, with its times.
+            device: Where to compute. By default on a GPU if there is one.
+
+        Returns:
+            An answer for each sample, computed as it is asked for.
+        """
+        kind, cuts = self.checked_inputs(), self._cuts_at(precision)
+        if timeline and kind.holds != "recordings":
+            raise ValueError(
+                f"{option('timeline', True)} is for recordings, but this model does not take audio."
+            )
+        if explain and self.examples is None:
+            raise ValueError(
+                f"{option('explain', True)} shows training samples, but this model holds none. "
+                f"Train it with {option('keep_examples', True)}."
+            )
+        samples = read_inputs(inputs, kind, self.taxonomy)
+
+        def answers_for(part: slice) -> Iterator[Answer]:
+            items = kind.encode(_part_of(samples, part))
+            if timeline:
+                ids = [items.ids[owner] for owner in items.owners]
+                items = replace(items, ids=ids, owners=items.windows_of())
+            scored = self._of_samples(items, None, device, explain or self.centres is not None)
+            if self.calibration is None:
+                decided = Decided(self.decode(scored.scores), None)
+            else:
+                decided = self.calibration.decide(self.candidates(scored), cuts)
+            nothing = [None] * len(items)
+            return map(
+                Answer,
+                items.ids,
+                [self.form.items(self.taxonomy, labels) for labels in decided.labels],
+                decided.labels,
+                decided.confidences or nothing,
+                self._nearest(scored.vectors) if explain else nothing,
+                scored.scores if scores else nothing,
+                items.times if timeline else nothing,  # type: ignore[arg-type]
+            )
+
+        return (answer for part in self._parts(len(samples)) for answer in answers_for(part))
+
+    def calibrated(
+        self,
+        inputs: Any,
+        y: Any,
+        *,
+        trained_on: Any = None,
+        groups: Any = None,
+        device: Device = None,
+    ) -> Self:
+        """Get a predictor whose answers have a confidence, and that takes ``precision``.
+
+        Args:
+            inputs: Samples that the model did not learn from, as for :meth:`predict`.
+            y: Their labels, as a matrix or as each sample's labels.
+            trained_on: The training samples. With them, input that is unlike them all is known
+                as such. Only their cluster centres are kept.
+            groups: ``[samples]``: samples that share a value, such as the clips of a recording,
+                are not counted as independent evidence.
+            device: Where to compute. By default on a GPU if there is one.
+
+        Returns:
+            A predictor that shares this one's network.
+        """
+        items, targets = self._labelled(inputs, y)
+        if len(items) < LEAST_SAMPLES:
+            raise ValueError(
+                f"Calibration needs at least {LEAST_SAMPLES} samples, but got {len(items)}."
+            )
+        own = self if trained_on is None else self.with_centres(self.read(trained_on), None, device)
+        candidates = Candidates.joined(list(map(own.candidates, own.scored(items, None, device))))
+        return replace(own, calibration=Calibration.fit(candidates, targets, own.taxonomy, groups))
+
+    def with_examples(self, inputs: Any, y: Any, *, device: Device = None) -> Self:
+        """Get a predictor that holds some samples, and so can ``explain``.
+
+        Whoever gets the saved model gets their ids, labels, vectors and the start of their texts.
+
+        Args:
+            inputs: The training samples, as for :meth:`predict`.
+            y: Their labels, as a matrix or as each sample's labels.
+            device: Where to compute. By default on a GPU if there is one.
+
+        Returns:
+            A predictor that shares this one's network.
+        """
+        items, targets = self._labelled(inputs, y)
+        return replace(self, examples=self.examples_of(replace(items, targets=targets), device))
+
+    def examples_of(self, items: Samples, device: Device) -> Examples:
+        """Encoded and labelled samples, as a predictor holds them."""
+        vectors = stacked([part.vectors for part in self.scored(items, None, device)])
+        texts = [start_of_text(items, row) for row in range(len(items))]
+        return Examples.of(
+            vectors, self.taxonomy.implied.lowest(items.targets == 1), items.ids, texts
+        )
+
+    def with_centres(self, items: Samples, samples: Any, device: Device) -> Self:
+        """A predictor to which some encoded samples are familiar."""
+        samples = np.random.default_rng(0).permutation(len(items) if samples is None else samples)
+        parts = self.scored(items, np.sort(samples[:_MOST_CLUSTERED]), device)
+        return replace(self, centres=cluster_centres(stacked([part.vectors for part in parts])))
+
+    def scored(self, items: Samples, samples: Any, device: Device) -> Iterator[Scored]:
+        """Score encoded samples in parts, so that many labels need little memory."""
+        samples = np.arange(len(items)) if samples is None else samples
+        return (
+            self._of_samples(items, samples[part], device) for part in self._parts(len(samples))
+        )
+
+    def candidates(self, scored: Scored) -> Candidates:
+        """What calibration needs to know about some scored samples."""
+        similarity = np.full(len(scored.scores), np.nan)
+        if self.centres is not None:
+            similarity = self._centre_index.nearest(scored.vectors)[1][:, 0]
+        answers, counts = self.decode(scored.scores), self.head.pooling.counts.cpu().numpy()
+        return Candidates.of(scored.scores, answers, self.taxonomy, counts, similarity)
+
+    @cached_property
+    def _centre_index(self) -> Index:
+        return Index(self.centres)
+
+    def _cuts_at(self, precision: float | None) -> np.ndarray | None:
+        if precision is None:
+            return None
+        if self.calibration is None:
+            raise ValueError(
+                f"{option('precision', precision)} needs a calibrated model, and this one is not. "
+                f"Train it with this release on enough labelled samples to hold {LEAST_SAMPLES} "
+                "out, or call Predictor.calibrated."
+            )
+        return self.calibration.cuts_at(precision)
+
+    def _labelled(self, inputs: Any, y: Any) -> tuple[Samples, sp.csr_array]:
+        items, targets = self.read(inputs), self.taxonomy.complete(y)
+        if len(items) != targets.shape[0]:
+            raise ValueError(f"There are {len(items)} samples, but labels for {targets.shape[0]}.")
+        return items, targets
+
+    def _nearest(self, vectors: Any) -> Iterator[list[Example]]:
+        labels, examples = self.taxonomy.labels, self.examples
+        for found in examples.near(vectors, _NEAREST) if examples else ():
+            yield [
+                Example(id, self.form.items(self.taxonomy, [labels[i] for i in own]), *rest)
+                for id, own, *rest in found
+            ]
+
+    def _parts(self, count: int) -> Iterator[slice]:
+        step = int(np.clip(_CELLS_AT_ONCE // len(self.taxonomy), 1, _MOST_AT_ONCE))
+        return (slice(start, start + step) for start in range(0, count, step))
+
+    def _of_samples(
+        self, items: Samples, samples: Any, device: Device, with_vectors: bool = True
+    ) -> Scored:
+        rows = items.windows_of(samples)
+        scores, vectors = self._of_windows(items, rows, device, with_vectors)
+        kept, owners = np.unique(items.owners[rows], return_inverse=True)
+        if len(kept) == len(rows):
+            return Scored(scores, vectors)
+        reduce = "amax" if self.head.multi_label else "mean"
+        scores = pool_rows(torch.from_numpy(scores), owners, reduce).clamp(max=1).numpy()
+        means = (membership(owners) / np.bincount(owners)).T.astype(np.float32).tocsr()
+        return Scored(scores, means @ vectors if with_vectors else None)
+
+    def _of_windows(self, items: Samples, rows: Any, device: Device, with_vectors: bool) -> Scored:
+        """With vectors, ``rows`` must rise."""
+        model, parts, order = self.model, [], []
+
+        def of_batch(batch: Batch) -> list[Tensor]:
+            h = batch.logits(model.backbone)
+            if with_vectors:
+                parts.append(to_csr(h) if is_sparse(h) else h.float().cpu().numpy())
+            return [model.probabilities(model.head(h))]
+
+        def of_data(data: Any) -> Tensor:
+            order.extend(data.rows)
+            return over_batches(model, data, of_batch, None, device)[0]
+
+        scores = items.map(of_data, rows)
+        return Scored(scores, stacked(parts)[np.argsort(order)] if with_vectors else None)
+
+
+def _part_of(samples: Samples, part: slice) -> Samples:
+    return Samples(samples.ids[part], getattr(samples.values, "iloc", samples.values)[part])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from .._arrays import to_numpy
@@ -18,7 +19,6 @@ from ..io.files import check_writable, refuse_existing
 from ..io.stored import StoredFormat
 from ..storage import load, save
 from ..storage.saving import MODEL_FILE
-from ..taxonomy import Taxonomy
 from ..train.batches import subset
 from .predictor import Predictor
 from .report import FILES, Report
@@ -45,10 +45,13 @@ def check_folder(out: Path, *, resume: bool, overwrite: bool) -> None:
 class Run:
     """Until it ends, a run writes only among its checkpoints, so older results stay whole."""
 
-    def __init__(self, out: Path, samples: Samples, taxonomy: Taxonomy, settings: Settings) -> None:
+    def __init__(
+        self, out: Path, samples: Samples, settings: Settings, keep_examples: bool
+    ) -> None:
         self.out, self.checkpoints = out, out / CHECKPOINTS
-        self._samples, self._taxonomy = samples, taxonomy
-        record = {"version": FORMAT.version, **asdict(settings), "data": self._digest()}
+        self._samples, self._taxonomy = samples, samples.taxonomy
+        record = {"version": FORMAT.version, **asdict(settings)}
+        record |= {"keep_examples": keep_examples, "data": self._digest()}
         self.record = json.loads(json.dumps(record, default=np.generic.item))
 
     def is_under_way(self) -> bool:
@@ -114,7 +117,9 @@ class Run:
     def _digest(self) -> str:
         """It changes with any input, label, id or group."""
         samples, values = self._samples, self._samples.values
-        if hasattr(values, "shape"):
+        if isinstance(values, pd.DataFrame):
+            values = [pd.util.hash_pandas_object(values, index=False).to_numpy()]
+        elif hasattr(values, "shape"):
             starts = range(0, len(samples), _ROWS_AT_ONCE)
             values = (samples.values[start : start + _ROWS_AT_ONCE] for start in starts)
         named = (self._taxonomy.parts(), samples.ids, samples.kind.metadata())

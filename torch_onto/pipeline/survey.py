@@ -61,7 +61,7 @@ class Survey:
         samples, rest, taxonomy = self.samples, self.samples.unlabelled, self.predictor.taxonomy
         lookup, given = Lookup(taxonomy), taxonomy.implied.lowest(samples.targets == 1).tolil().rows
         labels = np.array(taxonomy.labels, dtype=object)
-        cells = [lookup.cell(labels[own].tolist()) or "none" for own in given]
+        cells = [samples.form.cell(lookup, labels[own].tolist()) or "none" for own in given]
         columns = {
             samples.kind.id: [*rest.ids, *samples.ids],
             group: [*rest.groups, *samples.groups],

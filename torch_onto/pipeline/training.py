@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 
 from .._devices import Device, choose_device
+from .._messages import option
 from ..io import StrPath
 from ..metrics import Thresholds
 from ..taxonomy import Taxonomy
 from ..train import holdout
 from ..train.processes import processes
 from ..train.split import split_rows
-from .evaluation import Evaluation
+from .baselines import plain_answers
+from .calibration import LEAST_SAMPLES, Calibration, Candidates
+from .evaluation import Evaluation, thinned
 from .learning import Learned, Learner
 from .predictor import Predictor
-from .reading import read_samples, read_taxonomy
+from .reading import read_samples
 from .report import Report
 from .runs import Run, check_folder
+from .samples import Samples
 from .settings import Settings
 from .survey import Survey
 
@@ -30,10 +34,11 @@ _LEAST_TO_JUDGE = 100
 
 def train(
     data: StrPath,
-    taxonomy: Taxonomy | StrPath,
-    out: StrPath,
+    taxonomy: Taxonomy | StrPath | None = None,
+    out: StrPath | None = None,
     labels: StrPath | None = None,
     *,
+    keep_examples: bool = False,
     resume: bool = False,
     overwrite: bool = False,
     device: Device = None,
@@ -42,15 +47,17 @@ def train(
 ) -> dict[str, Any] | None:
     """Train a model and write it with a report, as ``torch-onto train`` does.
 
-    A first model is judged on held-out samples that had no part in any choice. The model that is
-    saved then learns from all samples. Texts need few labels or none: the report then shows what
-    each label attracted, and ``to-label.csv`` lists the samples that are most worth labelling.
+    A first model is judged and calibrated on held-out samples that had no part in its training.
+    The model that is saved then learns from all samples. Texts need few labels or none: the report
+    then shows what each label attracted, and ``to-label.csv`` lists the samples that are most worth
+    labelling.
 
     Args:
         data: As for :func:`read_samples`.
-        taxonomy: The labels, or their file.
-        out: The folder for the model, its settings, its metrics and a report.
+        taxonomy: The labels, or their file. By default they come from the data's labels.
+        out: The folder for the model, its settings, its metrics and a report. It is required.
         labels: As for :func:`read_samples`.
+        keep_examples: Store the training samples in the model, so that it can ``explain``.
         resume: Go on with the run in ``out``, which must have the same data and options.
         overwrite: Replace the results in ``out``, once the new ones are complete.
         device: Where to compute. By default on a GPU if there is one.
@@ -61,17 +68,19 @@ def train(
         The held-out figures, as for :func:`evaluate`, or only the counts of samples if too few are
         labelled. Under ``torchrun`` they are ``None`` in every process but the first.
     """
-    settings, taxonomy = Settings(**options), read_taxonomy(taxonomy)
+    if out is None:
+        raise ValueError(f"Name a folder for the model with {option('out')}.")
+    settings = Settings(**options)
     check_folder(Path(out), resume=resume, overwrite=overwrite)
     state = processes(choose_device(device))
     with state.main_process_first():  # The others then find the audio features cached.
         samples = read_samples(data, taxonomy, labels, **options)
     if verbose and state.is_main_process:
         print(samples, file=sys.stderr)
-    learner = Learner(samples, taxonomy, settings, device)
+    learner = Learner(samples, samples.taxonomy, settings, device)
     kept, tuning, held = _split(learner)
 
-    run = Run(Path(out), samples, taxonomy, settings)
+    run = Run(Path(out), samples, settings, keep_examples)
     is_under_way = resume and run.is_under_way()
     figures = run.finished_figures() if resume and not is_under_way else None
     state.wait_for_everyone()
@@ -85,14 +94,16 @@ def train(
     learned = learner.learn(kept, tuning, run.checkpoints, verbose)
     if not state.is_main_process:
         return None
-    predictor, evaluation, survey = Predictor(learned.final, samples.kind), None, None
+    # Until it is saved, the model takes the encoded samples, so that no encoder runs again.
+    predictor, evaluation = Predictor(learned.over_samples, form=samples.form), None
     if len(held):
-        predictor, evaluation = _judged(learned, kept, tuning, held, device)
-    if samples.unlabelled:
-        over_features = replace(predictor, model=learned.over_samples)
-        survey = Survey(over_features, learned.samples, device)
+        predictor, evaluation = _judged(predictor, learned, (kept, tuning, held), device)
+    if keep_examples and len(samples):
+        predictor = replace(predictor, examples=predictor.examples_of(learned.samples, device))
+    survey = Survey(predictor, learned.samples, device) if samples.unlabelled else None
     report = Report(evaluation, survey)
-    run.finish(predictor, report, Path(data))
+    saved = replace(predictor, model=learned.final, inputs=learned.samples.kind)
+    run.finish(saved, report, Path(data))
     return report.summary
 
 
@@ -108,16 +119,32 @@ def _split(learner: Learner) -> tuple[Any, Any, Any]:
 
 
 def _judged(
-    learned: Learned, kept: Any, tuning: Any, held: Any, device: Device
+    final: Predictor, learned: Learned, split: tuple[Any, Any, Any], device: Device
 ) -> tuple[Predictor, Evaluation]:
-    """The final model with its thresholds, and how the first did on the held-out samples."""
-    samples, y = learned.samples, learned.samples.targets
-    first, final = Predictor(learned.first), Predictor(learned.final, samples.kind)
-    scores = first.scores(samples, held, device=device)
+    """The final model with its thresholds and calibration, and how the first did.
+
+    How the first model does on samples that it never saw stands for the final one on new data.
+    """
+    samples, y, (kept, tuning, held) = learned.samples, learned.samples.targets, split
+    first, unseen = replace(final, model=learned.first), held
     if first.head.multi_label:
-        own, both = first.scores(samples, tuning, device=device), np.concatenate([tuning, held])
-        first = replace(first, thresholds=Thresholds.tune(own, y[tuning], first.taxonomy))
-        thresholds = Thresholds.tune(np.vstack([own, scores]), y[both], first.taxonomy)
-        final = replace(final, thresholds=thresholds)
-    ids = [samples.ids[row] for row in held]
-    return final, Evaluation(first, ids, scores, y[held], trained_on=y[kept])
+        unseen = np.union1d(tuning, held).astype(int)
+        final = replace(final, thresholds=_thresholds(first, samples, unseen, device))
+        first = replace(first, thresholds=_thresholds(first, samples, tuning, device))
+    first = first.with_centres(samples, kept, device)
+    evaluation = Evaluation.of(first, samples, held, device)
+    if len(unseen) >= LEAST_SAMPLES:
+        candidates = evaluation.candidates
+        if len(unseen) > len(held):
+            parts = first.scored(samples, unseen, device)
+            candidates = Candidates.joined(list(map(first.candidates, parts)))
+        fitted = Calibration.fit(candidates, y[unseen], final.taxonomy, samples.related[unseen])
+        final = replace(final.with_centres(samples, kept, device), calibration=fitted)
+    baselines = plain_answers(samples, kept, held)
+    return final, replace(evaluation, trained_on=y[kept], baselines=baselines)
+
+
+def _thresholds(predictor: Predictor, samples: Samples, rows: Any, device: Device) -> Thresholds:
+    rows = thinned(rows, len(predictor.taxonomy))
+    scores = predictor.scores(samples, rows, device=device)
+    return Thresholds.tune(scores, samples.targets[rows], predictor.taxonomy)

@@ -36,7 +36,7 @@ def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
     if not counts.any():
         raise ValueError("No label has both a positive and a negative sample. Score more samples.")
     depths = np.unique(taxonomy.depths[counts > 0])[:_MOST_PANELS]
-    figure = new_figure(4.6 * min(len(depths), 2), 4.2 * ((len(depths) + 1) // 2))
+    figure = new_figure(4.6 * min(len(depths), 2), 4.6 * ((len(depths) + 1) // 2))
     for panel, depth in enumerate(depths, start=1):
         axes = figure.add_subplot((len(depths) + 1) // 2, min(len(depths), 2), panel)
         is_own = taxonomy.depths >= depth if depth == depths[-1] else taxonomy.depths == depth
@@ -53,10 +53,37 @@ def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
             lines += [axes.plot(*c.T, color=colour(i), lw=1)[0] for i, c in enumerate(curves)]
         else:
             axes.add_collection(LineCollection(curves, color="C0", lw=0.6, alpha=0.3))
-        axes.legend(lines, names, fontsize=7, loc="best")
+        # Below the axes, where it covers no curve.
+        place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 2}
+        axes.legend(lines, names, fontsize=7, frameon=False, **place)
         deeper = " and below" if (taxonomy.depths[own] > depth).any() else ""
         axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
-        axes.set_title(f"level {depth}{deeper}")
+        axes.set_title(f"level {depth + 1}{deeper}")
+    return figure
+
+
+def precision_coverage(confidence: Any, is_right: Any) -> Figure:
+    """Draw the precision of the surest answers, and how true their confidence is.
+
+    Args:
+        confidence: ``[answers]``, from 0 to 1.
+        is_right: ``[answers]``: booleans.
+
+    Returns:
+        The figure. Its second panel has a point for each tenth of the answers.
+    """
+    order = np.argsort(-to_numpy(confidence), kind="stable")
+    sure, right = to_numpy(confidence)[order], to_numpy(is_right)[order]
+    figure = new_figure(9.2, 3.6)
+    accepted, reliability = figure.subplots(1, 2)
+    counts = np.arange(1, len(right) + 1)
+    accepted.plot(counts / len(right), right.cumsum() / counts)
+    accepted.set(xlim=(0, 1), xlabel="share of the answers, the surest first", ylabel="precision")
+    accepted.grid(alpha=0.3)
+    tenths = np.array_split(counts - 1, min(10, len(counts)))
+    reliability.plot([0, 1], [0, 1], color="grey", lw=0.8, ls="--")
+    reliability.plot(*np.array([(sure[own].mean(), right[own].mean()) for own in tenths]).T, "o-")
+    reliability.set(xlabel="confidence", ylabel="share that is right")
     return figure
 
 

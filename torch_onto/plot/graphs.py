@@ -4,27 +4,34 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from .._arrays import to_numpy
 from ..graph import LabelGraph
 from ..taxonomy import Taxonomy
 from .style import Outline, new_figure, plain
 
 MOST_LABELS = 700
 _MOST_ROWS, _MOST_NAMED, _MOST_ARROWS = 60, 60, 150
+_SCALE = ScalarMappable(Normalize(0, 1), colormaps["coolwarm_r"].with_extremes(bad="0.6"))
 _ARROW_HEADS: Any = {"angles": "xy", "units": "inches", "scale": 11, "width": 0.008, "pivot": "tip"}
 _ARROW_HEADS |= {"headwidth": 8, "headlength": 11, "headaxislength": 10}
 
 
-def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
+def taxonomy_tree(taxonomy: Taxonomy, scores: Any = None) -> Figure:
     """Draw a taxonomy as a tree from left to right, or as a radial tree if it has over 60 leaves.
 
     A label is placed under its deepest parent, and the edges to its other parents are dashed.
 
     Args:
         taxonomy: The labels. Of more than 700, those with the most descendants are drawn.
+        scores: ``[labels]``: a figure from 0 to 1, such as F1, that colours each label and follows
+            its name. NaN is grey. By default each branch has a colour.
 
     Returns:
         The figure.
@@ -34,7 +41,7 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
         >>> figure.axes[0].get_title()
         '3 labels'
     """
-    whole, taxonomy = len(taxonomy), _largest_branches(taxonomy)
+    whole, taxonomy = taxonomy, _largest_branches(taxonomy)
     outline, depths = Outline.of(taxonomy), taxonomy.depths
     is_tip = ~np.isin(np.arange(len(taxonomy)), outline.parents)
     rows, sizes = np.zeros(len(taxonomy)), is_tip.astype(float)
@@ -56,14 +63,26 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
         figure, size = new_figure(min(2 + 2 * levels, 24), 1 + 0.22 * tips), 9
     axes, (above, below) = figure.subplots(), taxonomy.edge_index
     lines, colours = np.stack([points[above], points[below]], 1), outline.colours
+    names = list(map(plain, taxonomy.names))
+    if scores is not None:
+        whole.check_width(np.shape(scores), "scores")
+        values = to_numpy(scores)[whole.indices(taxonomy.labels)]
+        colours = _SCALE.to_rgba(values)
+        names = [
+            name if np.isnan(v) else f"{name} {v:.2f}"
+            for name, v in zip(names, values, strict=True)
+        ]
+        figure.colorbar(
+            ScalarMappable(_SCALE.norm, _SCALE.cmap), ax=axes, shrink=0.3, fraction=0.02
+        )
     for style, own in {
         "-": above == outline.parents[below],
         "--": above != outline.parents[below],
     }.items():
         options: Any = {"linestyles": style, "lw": 0.7, "alpha": 0.7 if style == "-" else 0.25}
         axes.add_collection(LineCollection(lines[own], colors=colours[below[own]], **options))
-    axes.scatter(points[:, 0], points[:, 1], c=colours, s=size**2 / 4, zorder=2)
-    for label, name in enumerate(map(plain, taxonomy.names)):
+    axes.scatter(points[:, 0], points[:, 1], c=colours, s=size**2 / 2, zorder=2)
+    for label, name in enumerate(names):
         place: Any = {"ha": "left", "va": "center"}
         if is_wheel:
             turn = 90 - np.degrees(angles[label])
@@ -82,7 +101,7 @@ def taxonomy_tree(taxonomy: Taxonomy) -> Figure:
         )
     else:
         axes.set(xlim=(-0.5, levels), ylim=(-tips, 1))
-    axes.set_title(_count(len(taxonomy), whole))
+    axes.set_title(_count(len(taxonomy), len(whole)))
     axes.set_axis_off()
     return figure
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from ..graph import conditional_probability, count_cooccurrence
+from ..metrics import confusion_counts
 from ..taxonomy import Taxonomy
 from .graphs import MOST_LABELS
 from .style import Outline, new_figure, plain
@@ -31,43 +31,46 @@ def cooccurrence(y: Any, taxonomy: Taxonomy) -> Figure:
     return _heatmap(shares, shown, taxonomy, "of the samples with", "the share that also have")
 
 
-def confusion(predicted: Any, y: Any, taxonomy: Taxonomy) -> Figure:
+def confusion(predicted: Any, y: Any, taxonomy: Taxonomy, *, most: int = MOST_LABELS) -> Figure:
     """Draw a confusion matrix of the most specific labels, with a row for each true label.
 
-    A cell is the share of that label's samples that got the column's label. A missed label is
-    divided equally among the sample's wrong predictions, or counts as "(none)" if it has none.
+    A cell's colour is the share of that label's samples that got the column's label, and up to 60
+    labels the cell shows their count. A missed label is divided equally among the sample's wrong
+    predictions, or counts as "(none)" if it has none.
     Labels are in depth-first order, so mistakes between relatives lie near the diagonal.
 
     Args:
         predicted: The predictions, as a 0/1 matrix ``[samples, labels]`` or as each sample's
             labels.
         y: The targets, in either form.
-        taxonomy: The labels. The 700 commonest are drawn.
+        taxonomy: The labels.
+        most: How many of the commonest labels to draw. The rest share the column "(other)".
 
     Returns:
         The figure.
     """
-    closure, targets = taxonomy.implied, taxonomy.complete(y)
-    chosen = closure.up(taxonomy.marks(predicted) == 1) > (targets < 0)
-    truths, answers = closure.lowest(targets == 1), closure.lowest(chosen)
-    missed, wrong = (truths > answers).astype(float), (answers > truths).astype(float)
-    mistakes = wrong.sum(axis=1)
-    counts = missed.T @ sp.diags_array(1 / mistakes.clip(1)) @ wrong
-    counts = (counts + sp.diags_array((truths * answers).sum(axis=0), dtype=float)).tocsr()
-    totals = truths.sum(axis=0)
-    shown = _commonest(totals + counts.sum(axis=0), taxonomy)
-    cells = np.column_stack(
-        [counts[shown][:, shown].toarray(), (missed.T @ (mistakes == 0))[shown]]
-    )
-    return _heatmap(cells / totals[shown, None].clip(1), shown, taxonomy, "predicted", "true")
+    counts = confusion_counts(predicted, y, taxonomy)
+    totals = counts.sum(axis=1)
+    shown = _commonest(totals + counts.sum(axis=0)[:-1], taxonomy, most)
+    cells = counts[shown][:, [*shown, len(taxonomy)]].toarray()
+    if (elsewhere := totals[shown] - cells.sum(axis=1)).max() > 1e-6:
+        cells = np.column_stack([cells, elsewhere])
+    figure = _heatmap(cells / totals[shown, None].clip(1), shown, taxonomy, "predicted", "true")
+    if len(shown) <= _MOST_TICKS:
+        size = np.clip(260 / len(shown), 5, 10)
+        for row, column in np.argwhere(cells.round() > 0):
+            colour = "white" if cells[row, column] > 0.35 * totals[shown[row]] else "black"
+            count = f"{cells[row, column]:.0f}"
+            figure.axes[0].text(column, row, count, ha="center", va="center", size=size, c=colour)
+    return figure
 
 
-def _commonest(counts: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
-    """The 700 commonest of the labels that occur, in depth-first order."""
+def _commonest(counts: np.ndarray, taxonomy: Taxonomy, most: int = MOST_LABELS) -> np.ndarray:
+    """The commonest of the labels that occur, in depth-first order."""
     if not counts.any():
         raise ValueError("No sample has a label, so there is nothing to draw.")
     order = Outline.of(taxonomy).order
-    return order[np.isin(order, np.argsort(-counts)[: min(MOST_LABELS, np.count_nonzero(counts))])]
+    return order[np.isin(order, np.argsort(-counts)[: min(most, np.count_nonzero(counts))])]
 
 
 def _heatmap(
@@ -90,8 +93,8 @@ def _heatmap(
         ticks, named = (starts + ends - 1)[wide] / 2, branches[starts][wide]
     names = [plain(name) for name in np.array(taxonomy.names)[named]]
     axes.set_yticks(ticks, names, size=8)
-    if shares.shape[1] > len(shown):
-        ticks, names = np.append(ticks, len(shown)), [*names, "(none)"]
+    further = ["(none)", "(other)"][: shares.shape[1] - len(shown)]
+    ticks, names = np.append(ticks, len(shown) + np.arange(len(further))), [*names, *further]
     axes.set_xticks(ticks, names, size=8, rotation=90)
     axes.set(xlabel=across, ylabel=down)
     return figure

@@ -11,6 +11,8 @@ from .. import nn as layers
 # Stored names never change, wherever a class moves. All that torch_onto.nn exports is listed too.
 HOMES = {
     "AudioInputs": "pipeline.kinds.audio",
+    "Calibration": "pipeline.calibration",
+    "Examples": "pipeline.nearness",
     "JoinedHeads": "nn.scorers",
     "LabelForm": "samples.form",
     "LabelGraph": "graph.label_graph",

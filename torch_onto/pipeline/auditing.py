@@ -1,0 +1,170 @@
+"""Checking a user's labels against models that never saw them."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from tqdm.auto import tqdm
+
+from .._devices import Device
+from .._messages import option
+from ..io import StrPath, atomic_path
+from ..io.files import check_writable, refuse_existing
+from ..io.grid import csv_text
+from ..metrics import ConfusedPair, audit_labels
+from ..samples.lookup import Lookup
+from ..taxonomy import Taxonomy
+from ..train.split import group_numbers, membership, rarest_labels
+from .answers import printable
+from .evaluation import shown
+from .learning import Learner
+from .nearness import start_of_text
+from .predictor import Predictor
+from .reading import read_samples
+from .samples import Samples
+from .settings import Settings
+
+_FILES = ("mislabelled.csv", "confused-labels.csv")
+_COLUMNS = [
+    "input",
+    "given",
+    "suggested",
+    "probability of given",
+    "probability of suggested",
+    "text",
+]
+_PRINTED_PAIRS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What :func:`audit` returns. ``print`` sums it up."""
+
+    mislabelled: pd.DataFrame
+    """The samples that are probably mislabelled, the most suspect first."""
+    confused: pd.DataFrame
+    """The pairs of labels that the data does not tell apart, the worst first."""
+    scores: np.ndarray
+    """``[samples, labels]``: each sample's probabilities, from a model that never saw it."""
+    unjudged: list[str]
+    """The ids of the samples whose label no other fold has."""
+
+    def csv(self) -> str:
+        """Write ``mislabelled`` as CSV."""
+        return _csv(self.mislabelled)
+
+    def __str__(self) -> str:
+        lines = [f"{len(self.mislabelled):,} of {len(self.scores):,} samples look mislabelled."]
+        if self.unjudged:
+            lines.append(f"{len(self.unjudged):,} cannot be judged, as their labels are too rare.")
+        lines.append(f"Pairs of labels that the data does not tell apart: {len(self.confused):,}")
+        lines += [
+            f'  "{label}" and "{other}": {samples:,} samples, AUC {auc:.2f}'
+            for label, other, samples, auc in self.confused[:_PRINTED_PAIRS].to_numpy()
+        ]
+        if len(self.confused) > _PRINTED_PAIRS:
+            lines.append(f"  and more, which {option('out')} writes to {_FILES[1]}")
+        return "\n".join(lines)
+
+
+def audit(
+    data: StrPath,
+    taxonomy: Taxonomy | StrPath | None = None,
+    labels: StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    folds: int = 5,
+    overwrite: bool = False,
+    device: Device = None,
+    verbose: bool = True,
+    **options: Any,
+) -> Audit:
+    """Find probably wrong labels, as ``torch-onto audit`` does.
+
+    Each sample is scored by a model that learned from the other folds, and related samples share a
+    fold. :func:`~torch_onto.metrics.audit_labels` then judges the labels.
+
+    Args:
+        data: As for :func:`read_samples`.
+        taxonomy: As for :func:`read_samples`.
+        labels: As for :func:`read_samples`.
+        out: A folder for ``mislabelled.csv`` and ``confused-labels.csv``.
+        folds: How many models to train.
+        overwrite: Whether to replace those files.
+        device: Where to compute. By default on a GPU if there is one.
+        verbose: Show what was read, and progress, on standard error.
+        **options: Those of :class:`Settings`. Here ``members`` is 1 by default.
+
+    Returns:
+        The suspect samples and the confused labels.
+    """
+    settings = Settings(**{"members": 1} | options)
+    if out is not None:
+        check_writable(Path(out, _FILES[0]))
+        refuse_existing([] if overwrite else [Path(out, name) for name in _FILES])
+    samples = read_samples(data, taxonomy, labels, **options)
+    if verbose:
+        print(samples, file=sys.stderr)
+    learner = Learner(samples, samples.taxonomy, settings, device)
+    numbers = _fold_numbers(samples, folds, settings.seed)
+    given = samples.taxonomy.possible.lowest(present := samples.targets == 1)
+    scores, is_judged = np.zeros(given.shape, np.float32), np.ones(len(samples), dtype=bool)
+    for fold in tqdm(range(folds), "folds", leave=False, disable=None if verbose else True):
+        held, kept = np.flatnonzero(numbers == fold), np.flatnonzero(numbers != fold)
+        model, encoded = learner.fitted_on(kept)
+        scores[held] = Predictor(model).scores(encoded, held, device=device)
+        is_judged[held] = ~(given[held] @ (present[kept].sum(axis=0) == 0))
+    found = _findings(samples, scores, given, is_judged, learner.options["multi_label"])
+    if out is not None:
+        with atomic_path(Path(out, _FILES[0])) as scratch:
+            for name, table in zip(_FILES, (found.mislabelled, found.confused), strict=True):
+                scratch.with_name(name).write_bytes(_csv(table).encode(errors="backslashreplace"))
+    return found
+
+
+def _fold_numbers(samples: Samples, folds: int, seed: int) -> np.ndarray:
+    """Groups are dealt out in turn, label by label, so that each fold has its share of each."""
+    groups = group_numbers(samples.related, len(samples))
+    count = groups.max(initial=-1) + 1
+    if not 2 <= folds <= count:
+        raise ValueError(
+            f"{option('folds')} must be at least 2 and at most the number of unrelated labelled "
+            f"samples, which is {count}, but is {folds}."
+        )
+    strata = rarest_labels(membership(groups).T @ (samples.targets == 1))
+    order = np.argsort(strata + np.random.default_rng(seed).random(count))
+    return (np.argsort(order) % folds)[groups]
+
+
+def _findings(
+    samples: Samples, scores: np.ndarray, given: sp.csr_array, is_judged: Any, multi_label: bool
+) -> Audit:
+    taxonomy, judged = samples.taxonomy, np.flatnonzero(is_judged)
+    if not len(judged):
+        raise ValueError("No label is in more than one fold, so none can be checked. Label more.")
+    found = audit_labels(scores[judged], samples.targets[judged], taxonomy, multi_label=multi_label)
+    lookup, names, rows = Lookup(taxonomy), np.array(taxonomy.labels, dtype=object), []
+    for place in found.suspects:
+        row = judged[place]
+        both = names[given[[row]].indices].tolist(), found.suggested[place]
+        cells = [samples.form.cell(lookup, own) for own in both]
+        chances = [float(scores[row, taxonomy.indices(own)].min(initial=1)) for own in both]
+        rows.append([printable(samples.ids[row]), *cells, *chances, start_of_text(samples, row)])
+    pairs = [
+        [samples.form.cell(lookup, [label]), samples.form.cell(lookup, [other]), *figures]
+        for label, other, *figures in found.confused
+    ]
+    return Audit(
+        pd.DataFrame(rows, columns=_COLUMNS),
+        pd.DataFrame(pairs, columns=ConfusedPair._fields),
+        scores,
+        [samples.ids[row] for row in np.flatnonzero(~is_judged)],
+    )
+
+
+def _csv(table: pd.DataFrame) -> str:
+    return csv_text([table.columns, *(map(shown, row) for row in table.itertuples(index=False))])
