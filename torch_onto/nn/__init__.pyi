@@ -1,5 +1,6 @@
 from .backbones.audio import Cnn9Lstm as Cnn9Lstm
 from .backbones.audio import LightCnn as LightCnn
+from .backbones.image import ImageEncoder as ImageEncoder
 from .backbones.pretrained import PretrainedEncoder as PretrainedEncoder
 from .backbones.terms import EncoderWithTerms as EncoderWithTerms
 from .backbones.terms import TermCounter as TermCounter

@@ -1,6 +1,7 @@
 """Labelled samples, from a user's files."""
 
 import warnings
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 
 from .._messages import option, quoted
 from ..io import Account, StrPath
-from ..io.files import AUDIO_SUFFIXES
+from ..io.files import visible_files
+from ..nn.backbones.image import DEFAULT_IMAGE_ENCODER, ImageEncoder
 from ..nn.backbones.pretrained import PretrainedEncoder
 from ..nn.backbones.text import TextEncoder
 from ..samples import LabelForm, SampleLabels, read_labels
@@ -20,7 +22,8 @@ from ..train.few_labels.names import check_usable_names, has_usable_names
 from ..train.tuning import head_options
 from . import kinds
 from .arrays import checked_matrix, is_array, read_array, rows_in_order
-from .samples import Samples
+from .kinds.image import thumbnails
+from .samples import FILE_SUFFIXES, Samples
 from .screening import leaving_out, with_related, without_leaks
 from .settings import Settings
 from .unlabelled import values_for
@@ -38,8 +41,8 @@ def read_samples(
     must stay on one side of a split are found. Print the result to see what was decided.
 
     Args:
-        data: A folder of recordings, a table of numbers or texts, a ``.npy`` or sparse ``.npz``
-            array, or an ARFF, libsvm or fastText file.
+        data: A table, a folder of images or recordings, a ``.npy`` or sparse ``.npz`` array,
+            or an ARFF, libsvm or fastText file.
         taxonomy: The labels, or their file. By default it comes from the samples' labels: paths,
             level columns, classes or nested folders.
         labels: A label file, or an array of targets. By default the labels are in ``data``.
@@ -56,18 +59,26 @@ def read_samples(
         ([[31.5], [4.2]], {'label': 'label', 'weight': 'feature'})
     """
     data, settings, given = Path(data), Settings(**options), read_taxonomy(taxonomy)
-    rows = _read_rows(data, labels, given, settings, settings.text)
+    holds, others = _files_in(data) if data.is_dir() else (None, [])
+    rows = _read_rows(data, labels, given, settings, settings.text, holds)
+    rows = replace(rows, account=leaving_out(rows.account, others, f"no {holds}"))
     taxonomy = rows.taxonomy
     _check_empty_cells(rows, settings)
     id = next(iter(rows.account.headings("id")), None)
     column = None if data.is_dir() or is_array(data) else _text_column(rows, settings)
-    if column is None and settings.fine_tune and settings.encoder is None:
+    if column is None and holds != "images" and settings.fine_tune and settings.encoder is None:
         raise ValueError(
             f"Only a pretrained encoder can be fine-tuned. Name one with {option('encoder')}."
         )
     kind: Any
-    if data.is_dir():
-        samples = _samples(rows, rows.files(data, suffixes=AUDIO_SUFFIXES), used=[])
+    if holds == "images":
+        samples = _samples(rows, rows.files(data, suffixes=FILE_SUFFIXES[holds]), used=[])
+        small = thumbnails(samples.values)
+        network = ImageEncoder.from_name(settings.encoder or DEFAULT_IMAGE_ENCODER)
+        kind = kinds.ImageInputs(network.framing)
+        samples = replace(kind.encode(samples), values=small, encoder=network)
+    elif holds == "recordings":
+        samples = _samples(rows, rows.files(data, suffixes=FILE_SUFFIXES[holds]), used=[])
         kind = kinds.AudioInputs.learn(samples, settings.seconds, settings.encoder)
         if settings.encoder is not None:
             encoder = PretrainedEncoder.from_name(settings.encoder, share=kind.share)
@@ -88,7 +99,7 @@ def read_samples(
         values = _array(data, rows) if is_array(data) else rows.features()
         samples, names = without_leaks(_samples(rows, values, set(names or ())), names)
         kind = kinds.TableInputs(samples.values.shape[1], names, id if names else None)
-    samples = kind.encode(samples)
+    samples = samples if samples.kind else kind.encode(samples)
     samples = with_related(samples, rows) if len(samples) else samples
     source = given.account if given else _taxonomy_account(rows)
     return replace(samples, accounts=(*filter(None, [source]), *samples.accounts))
@@ -104,10 +115,13 @@ def read_labelled(
 ) -> Samples:
     """Read and encode labelled data for a model whose training labels had this ``form``."""
     data = Path(data)
-    if data.exists() and data.is_dir() != (kind.holds == "recordings"):
-        wanted = "a file, not a folder" if data.is_dir() else "a folder of audio"
+    if data.exists() and data.is_dir() != (kind.holds in FILE_SUFFIXES):
+        folder = "a folder of images" if kind.holds == "images" else "a folder of audio"
+        wanted = "a file, not a folder" if data.is_dir() else folder
         raise ValueError(f"{data} is not what this model learned from. Give {wanted}.")
-    rows = _read_rows(data, labels, taxonomy, settings, getattr(kind, "column", None), form)
+    rows = _read_rows(
+        data, labels, taxonomy, settings, getattr(kind, "column", None), kind.holds, form
+    )
     if rows.unseen:
         paths = dict.fromkeys(" > ".join(path) for own in rows.unseen.values() for path in own)
         warnings.warn(
@@ -116,7 +130,7 @@ def read_labelled(
             stacklevel=3,
         )
     if data.is_dir():
-        values = rows.files(data, suffixes=AUDIO_SUFFIXES)
+        values = rows.files(data, suffixes=FILE_SUFFIXES[kind.holds])
     elif is_array(data) and kind.holds == "numbers":
         values = _array(data, rows, kind.width)
     else:
@@ -134,6 +148,17 @@ def read_taxonomy(taxonomy: Taxonomy | StrPath | None) -> Any:
             f"{error} (Options for reading a taxonomy go to torch-onto taxonomy convert, or to "
             "Taxonomy.read.)"
         ) from None
+
+
+def _files_in(folder: Path) -> tuple[str, list[str]]:
+    """Which kind of sample most of a folder's files are, and the counts of its other files."""
+    counts = Counter(file.suffix.lower() for file in visible_files(folder))
+    sizes = {holds: sum(counts[suffix] for suffix in own) for holds, own in FILE_SUFFIXES.items()}
+    if not sizes[holds := max(sizes, key=sizes.__getitem__)]:
+        suffixes = ", ".join(suffix for own in FILE_SUFFIXES.values() for suffix in own)
+        raise ValueError(f"{folder} has no files that end in {suffixes}.")
+    others = sorted(counts.keys() - FILE_SUFFIXES[holds])
+    return holds, [f"{counts[suffix]:,} of *{suffix}" for suffix in others]
 
 
 def _taxonomy_account(rows: SampleLabels) -> Account:
@@ -159,6 +184,7 @@ def _read_rows(
     taxonomy: Taxonomy | None,
     settings: Settings,
     text: str | None,
+    holds: str | None,
     form: LabelForm | None = None,
 ) -> SampleLabels:
     path = Path(labels or data)
@@ -190,7 +216,7 @@ def _read_rows(
         partial=settings.partial,
         empty=settings.empty,
         sheet=settings.sheet,
-        suffixes=AUDIO_SUFFIXES,
+        suffixes=FILE_SUFFIXES.get(holds or ""),
         form=form,
     )
 

@@ -9,8 +9,12 @@ import scipy.sparse as sp
 from torch import Tensor, nn
 
 from ..io import Account
+from ..io.files import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 from ..samples import LabelForm
 from ..train.batches import subset
+
+FILE_SUFFIXES = {"recordings": AUDIO_SUFFIXES, "images": IMAGE_SUFFIXES}
+"""For each kind of sample that is a file of its own."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

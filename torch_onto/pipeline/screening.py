@@ -10,7 +10,7 @@ import pandas as pd
 from ..io import Account
 from ..samples import SampleLabels
 from ..train import find_leaks, group_rows
-from .samples import Samples
+from .samples import FILE_SUFFIXES, Samples
 
 _REASONS = {"counter": "row numbers", "label": "they give the labels away"}
 _NAME_PARTS, _ROW = 3, ""
@@ -68,7 +68,7 @@ def _clues(samples: Samples, rows: SampleLabels) -> pd.DataFrame:
     table, clues = rows.table, {}
     if table is not None:
         clues = {h: table.column(h) for h in samples.accounts[0].left_out if h in table}
-    if samples.kind.holds == "recordings":
+    if samples.kind.holds in FILE_SUFFIXES:
         paths = list(map(PurePosixPath, rows.ids))
         parts = [re.split(r"[-_. ]", path.name) for path in paths]
         clues["the files' folders"] = np.array([str(path.parent) for path in paths])

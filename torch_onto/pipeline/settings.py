@@ -26,7 +26,7 @@ class Settings:
         text: The heading of a column of texts, to classify in place of numbers.
         category: Headings of codes that look like numbers.
         dates: ``"day-first"`` or ``"month-first"``, for a column whose dates do not show it.
-        encoder: A pretrained text or audio encoder's hub name or folder.
+        encoder: A pretrained encoder's hub name or folder. With ``"none"``, texts give words alone.
         fine_tune: Whether to train the encoder too.
         seconds: The length of an audio window.
         multi_label: Whether a sample may have labels on several paths.

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from PIL.Image import Image
 
 from .._arrays import to_numpy
 from .._messages import errors_at, quoted, suggestion
 from ..io import read_text
-from ..io.files import AUDIO_SUFFIXES, content_suffix, files_under
+from ..io.files import content_suffix, files_under
 from ..io.spelling import fold
 from ..samples import SampleLabels, read_unlabelled
 from ..taxonomy import Taxonomy
 from .arrays import checked_matrix, is_array, read_array
-from .samples import Samples
+from .samples import FILE_SUFFIXES, Samples
 
 _FILE_NAME = re.compile(r".{1,200}\.(txt|csv|tsv|jsonl?|xlsx|gz|bz2|xz)", re.IGNORECASE)
 
@@ -27,6 +28,8 @@ def read_inputs(inputs: Any, kind: Any, taxonomy: Taxonomy) -> Samples:
     """Read whatever :meth:`Predictor.predict` takes, for ``kind`` to encode."""
     if isinstance(inputs, str | os.PathLike):
         inputs = [Path(inputs) if kind.holds != "texts" or _is_path(inputs) else inputs]
+    elif kind.holds == "images" and _is_one_image(inputs):
+        inputs = [inputs]
     elif not isinstance(inputs, Mapping) and not hasattr(inputs, "shape"):
         inputs = list(inputs)
     if (inputs.shape[0] if hasattr(inputs, "shape") else len(inputs)) == 0:
@@ -59,8 +62,8 @@ def values_for(kind: Any, labels: SampleLabels) -> Any:
 
 
 def _of_files(paths: list[Path], kind: Any, taxonomy: Taxonomy) -> Samples:
-    if kind.holds == "recordings":
-        files = files_under(paths, AUDIO_SUFFIXES)
+    if kind.holds in FILE_SUFFIXES:
+        files = files_under(paths, FILE_SUFFIXES[kind.holds])
         return Samples(list(map(str, files)), files)
     files = files_under(paths, [".txt"]) if kind.holds == "texts" else paths
     parts = [_of_file(file, kind, taxonomy) for file in files]
@@ -88,6 +91,8 @@ def _of_values(inputs: Any, kind: Any) -> Samples:
     has_records = isinstance(inputs, list) and isinstance(inputs[0], Mapping)
     if kind.holds == "recordings":
         values: Any = _waveforms(inputs)
+    elif kind.holds == "images":
+        values = [Path(image) if isinstance(image, str) else image for image in inputs]
     elif has_records or isinstance(inputs, Mapping) or hasattr(inputs, "columns"):
         return _of_frame(inputs, kind)
     elif kind.holds == "texts":
@@ -160,6 +165,13 @@ def _waveforms(inputs: Any) -> list[np.ndarray]:
                 f"has shape {waveform.shape} and type {waveform.dtype}."
             )
     return [waveform.astype(np.float32) for waveform in waveforms]
+
+
+def _is_one_image(inputs: Any) -> bool:
+    is_array = hasattr(inputs, "shape") and len(inputs.shape) in (2, 3)
+    if is_array and inputs.shape[2:] and min(inputs.shape[::2]) > 4:
+        return False  # A batch of grey images.
+    return is_array or isinstance(inputs, Image | bytes)
 
 
 def _is_path(name: Any) -> bool:

@@ -13,6 +13,8 @@ HOMES = {
     "AudioInputs": "pipeline.kinds.audio",
     "Calibration": "pipeline.calibration",
     "Examples": "pipeline.nearness",
+    "Framing": "io.images",
+    "ImageInputs": "pipeline.kinds.image",
     "JoinedHeads": "nn.scorers",
     "LabelForm": "samples.form",
     "LabelGraph": "graph.label_graph",
@@ -93,6 +95,7 @@ def arguments(value: Any) -> dict[str, Any] | None:
 _PLACEMENT = ("device", "dtype", "_weight", "_freeze")
 _SPECIAL: dict[str, Any] = {
     "Cnn9Lstm": lambda cnn: {"bands": cnn.standardize.num_features},
+    "ImageEncoder": lambda _: {"model": None},
     "LabelGraph": lambda graph: {"matrix": graph.to_scipy()},
     "LightCnn": lambda cnn: {"dropout": cnn.dropout.p},
     "PretrainedEncoder": lambda _: {"model": None},

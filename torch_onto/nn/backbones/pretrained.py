@@ -52,11 +52,11 @@ class PretrainedEncoder(nn.Module):
         out_channels: int | None = None,
     ) -> None:
         super().__init__()
-        self.config = _without_code(config)
+        self.config = without_code(config)
         if model is None:
             library = transformers()
-            described = library.AutoConfig.for_model(**self.config)
-            model = library.AutoModel.from_config(described, trust_remote_code=False)
+            settings = library.AutoConfig.for_model(**self.config)
+            model = library.AutoModel.from_config(settings, trust_remote_code=False)
         # T5's encoder may have been saved alone, with a configuration that denies any decoder.
         if model.config.is_encoder_decoder or "num_decoder_layers" in config:
             model = model.get_encoder()
@@ -90,7 +90,7 @@ class PretrainedEncoder(nn.Module):
         options = {"config": config, "use_safetensors": True, "trust_remote_code": False}
         with without_loading_bars():
             model = library.AutoModel.from_pretrained(name, **options)
-        return cls(_described(model), share, model)
+        return cls(described(model), share, model)
 
     @classmethod
     def from_sentence_transformer(cls, source: Any) -> Self:
@@ -111,7 +111,7 @@ class PretrainedEncoder(nn.Module):
                 f"{quoted(_LAYERS[1:])}, but this one has {quoted(kinds)}. Choose another."
             )
         encoder = cls(
-            _described(first.auto_model),
+            described(first.auto_model),
             model=first.auto_model,
             modules_after=[(type(each).__name__, each.get_config_dict()) for each in rest],
             skipped=0 if rest[0].include_prompt else prompt_of(source)[1],
@@ -207,14 +207,14 @@ def _module(kind: str, config: dict[str, Any]) -> nn.Module:
     return getattr(_sentence_transformers(".sentence_transformer.modules"), kind)(**config)
 
 
-def _described(model: Any) -> dict[str, Any]:
+def described(model: Any) -> dict[str, Any]:
     return json.loads(model.config.to_json_string(use_diff=False))
 
 
-def _without_code(config: dict[str, Any]) -> dict[str, Any]:
+def without_code(config: dict[str, Any]) -> dict[str, Any]:
     """These keys can name code on a hub, and a saved file must never run any."""
     return {
-        key: _without_code(value) if isinstance(value, dict) else value
+        key: without_code(value) if isinstance(value, dict) else value
         for key, value in config.items()
         if not (str(key).startswith("_") or key == "auto_map" or "implementation" in str(key))
     }
