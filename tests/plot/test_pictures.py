@@ -55,3 +55,33 @@ def test_a_curve_holds_the_best_precision_from_each_recall_on():
         plot.precision_recall(scores, y, Taxonomy(["a"])).axes[0].lines[0].get_data()
     )
     np.testing.assert_allclose(precision, np.where(recall <= 0.5, 1, 2 / 3))
+
+
+def test_confusion_shows_counts_and_keeps_the_mistakes_of_labels_left_out():
+    truth, predicted = ["a"] * 5 + ["b"] * 3, ["a", "a", "a", "b", "c", "b", "b", "b"]
+    axes = plot.confusion(predicted, truth, Taxonomy(["a", "b", "c"]), most=2).axes[0]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["a", "b", "(none)", "(other)"]
+    counts = {text.get_position(): text.get_text() for text in axes.texts}
+    assert counts == {(0, 0): "3", (1, 0): "1", (3, 0): "1", (1, 1): "3"}
+
+
+def test_the_tree_shows_scores():
+    tax = Taxonomy.from_dict({"animal": ["dog", "cat"]})
+    scores = [{"animal": 1, "dog": 0.25, "cat": np.nan}[label] for label in tax]
+    texts = plot.taxonomy_tree(tax, scores).axes[0].texts
+    assert {text.get_text().strip() for text in texts} == {"animal 1.00", "dog 0.25", "cat"}
+
+
+def test_no_legend_covers_a_panel():
+    tax = Taxonomy.from_dict({"a": ["b", "c"], "d": ["e", "f"]})
+    figure = pictures(tax, list("bcef"))[3]
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        assert not any(
+            axes.get_legend().get_window_extent().overlaps(own.bbox) for own in figure.axes
+        )
+
+
+def test_precision_is_that_of_the_surest_answers():
+    axes = plot.precision_coverage([0.2, 0.9, 0.6], [True, True, False]).axes[0]
+    np.testing.assert_allclose(axes.lines[0].get_data(), [[1 / 3, 2 / 3, 1], [1, 1 / 2, 2 / 3]])

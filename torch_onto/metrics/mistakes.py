@@ -95,10 +95,10 @@ def audit_labels(
         suspicion = _of_one(values, given.indices, best, taxonomy)
 
     # Confident learning's count: the samples that lack a label although they score as high for it
-    # as its own samples usually do.
+    # as its own samples usually do, and above one half.
     present = targets == 1
     usual = present.multiply(values).sum(axis=0) / present.sum(axis=0).clip(1)
-    is_sure = sp.csr_array(values >= usual.clip(0.5 if multi_label else _SMALLEST))
+    is_sure = sp.csr_array(values >= usual.clip(0.5))
     lacked = closure.lowest(taxonomy.encode_sparse(suggested)) > (targets != 0)
     count = np.count_nonzero(
         ((lacked * is_sure).sum(axis=1) > 0) & ((given > is_sure).sum(axis=1) > 0)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from tqdm.auto import tqdm
 
 from .._devices import Device
@@ -102,7 +101,7 @@ def audit(
     Returns:
         The suspect samples and the confused labels.
     """
-    settings = Settings(**{"members": 1} | options)
+    settings = Settings(members=options.pop("members", 1), **options)
     if out is not None:
         check_writable(Path(out, _FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in _FILES])
@@ -110,20 +109,26 @@ def audit(
     if verbose:
         print(samples, file=sys.stderr)
     learner = Learner(samples, samples.taxonomy, settings, device)
-    numbers = _fold_numbers(samples, folds, settings.seed)
-    given = samples.taxonomy.possible.lowest(present := samples.targets == 1)
-    scores, is_judged = np.zeros(given.shape, np.float32), np.ones(len(samples), dtype=bool)
-    for fold in tqdm(range(folds), "folds", leave=False, disable=None if verbose else True):
-        held, kept = np.flatnonzero(numbers == fold), np.flatnonzero(numbers != fold)
-        model, encoded = learner.fitted_on(kept)
-        scores[held] = Predictor(model).scores(encoded, held, device=device)
-        is_judged[held] = ~(given[held] @ (present[kept].sum(axis=0) == 0))
-    found = _findings(samples, scores, given, is_judged, learner.options["multi_label"])
+    scores, is_judged = out_of_fold_scores(learner, folds, verbose)
+    found = _findings(samples, scores, is_judged, learner.options["multi_label"])
     if out is not None:
         with atomic_path(Path(out, _FILES[0])) as scratch:
             for name, table in zip(_FILES, (found.mislabelled, found.confused), strict=True):
                 scratch.with_name(name).write_bytes(_csv(table).encode(errors="backslashreplace"))
     return found
+
+
+def out_of_fold_scores(learner: Learner, folds: int, verbose: bool) -> tuple[np.ndarray, Any]:
+    """The scores, and whether the model that gave them had examples of the sample's labels."""
+    present = learner.samples.targets == 1
+    numbers = _fold_numbers(learner.samples, folds, learner.settings.seed)
+    scores, is_judged = np.zeros(present.shape, np.float32), np.ones(len(numbers), dtype=bool)
+    for fold in tqdm(range(folds), "folds", leave=False, disable=None if verbose else True):
+        held, kept = np.flatnonzero(numbers == fold), np.flatnonzero(numbers != fold)
+        model, encoded = learner.fitted_on(kept)
+        scores[held] = Predictor(model).scores(encoded, held, device=learner.device)
+        is_judged[held] = ~(present[held] @ (present[kept].sum(axis=0) == 0))
+    return scores, is_judged
 
 
 def _fold_numbers(samples: Samples, folds: int, seed: int) -> np.ndarray:
@@ -140,14 +145,13 @@ def _fold_numbers(samples: Samples, folds: int, seed: int) -> np.ndarray:
     return (np.argsort(order) % folds)[groups]
 
 
-def _findings(
-    samples: Samples, scores: np.ndarray, given: sp.csr_array, is_judged: Any, multi_label: bool
-) -> Audit:
+def _findings(samples: Samples, scores: np.ndarray, is_judged: Any, multi_label: bool) -> Audit:
     taxonomy, judged = samples.taxonomy, np.flatnonzero(is_judged)
     if not len(judged):
         raise ValueError("No label is in more than one fold, so none can be checked. Label more.")
     found = audit_labels(scores[judged], samples.targets[judged], taxonomy, multi_label=multi_label)
     lookup, names, rows = Lookup(taxonomy), np.array(taxonomy.labels, dtype=object), []
+    given = taxonomy.implied.lowest(samples.targets == 1)
     for place in found.suspects:
         row = judged[place]
         both = names[given[[row]].indices].tolist(), found.suggested[place]

@@ -20,8 +20,8 @@ PRECISIONS = np.append(np.arange(500, 990, 5), np.arange(990, 1000)) / 1000
 """Those that have cuts. A request between two of them gets the higher."""
 _TOLERANCE, _STANDARD_ERRORS = 0.01, 1.645
 """A cut must show, with 95% confidence, that it misses its precision by no more than a point."""
-_UNFAMILIAR = 0.01
-"""A sample is unfamiliar if fewer held-out samples than this are as far from the training data."""
+_UNUSUAL, _UNFAMILIAR = 0.05, 0.01
+"""Where fewer held-out samples are as far from the training data, confidence falls, then ends."""
 _RANKS = np.linspace(0, 1, 201)
 _SMALLEST = 1e-6
 
@@ -167,8 +167,11 @@ class _Ladder(NamedTuple):
     def of(cls, candidates: Candidates, taxonomy: Taxonomy, weights: Any, quantiles: Any) -> Self:
         rows, labels = candidates.marks.nonzero()
         is_inner = (taxonomy.heights[labels] > 0).astype(int)
-        confidence = expit((_features(candidates, quantiles) * weights[is_inner]).sum(1))
-        confidence[(_ranks(candidates.similarity, quantiles) < _UNFAMILIAR)[rows]] = 0
+        logits = (_features(candidates, quantiles) * weights[is_inner]).sum(1)
+        ranks = _ranks(candidates.similarity, quantiles)[rows]
+        # Held-out samples are never foreign, so the regression cannot learn this doubt.
+        doubt = 2 * np.log(ranks.clip(_UNFAMILIAR, _UNUSUAL) / _UNUSUAL)
+        confidence = np.where(ranks < _UNFAMILIAR, 0, expit(logits + doubt))
 
         lower, ancestors = taxonomy.implied.up(taxonomy.implied.parents[labels]).nonzero()
         starts = rows.astype(np.int64) * len(taxonomy)
@@ -186,12 +189,14 @@ class _Ladder(NamedTuple):
         """As many leaves as keep the precision, and then as many parents as keep it themselves."""
 
         def lowest_cut(among: np.ndarray, earlier: np.ndarray) -> float:
-            def given_at_each_cut(own: np.ndarray) -> np.ndarray:
-                displaced = count_at_least(self.highest_below[1][own], cuts)
-                return count_at_least(self.confidence[own], cuts) - displaced
+            def given_at_each_cut(own: np.ndarray, weights: Any = None) -> np.ndarray:
+                displaced = count_at_least(self.highest_below[1][own], cuts, weights)
+                return count_at_least(self.confidence[own], cuts, weights) - displaced
 
             cuts = np.unique(self.confidence[among & (self.confidence > 0)])
             hits, answers = given_at_each_cut(among & right), given_at_each_cut(among)
+            # Among so many cuts, one is lucky. The confidences themselves must agree with it.
+            hits = np.minimum(hits, given_at_each_cut(among, self.confidence[among]))
             in_all = (answers + earlier.sum()).clip(1)
             bound = _lower_bound((hits + right[earlier].sum()) / in_all, in_all / effect)
             holds = (hits >= precision * answers) & (bound >= precision - _TOLERANCE)

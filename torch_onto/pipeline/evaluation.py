@@ -187,12 +187,12 @@ class Evaluation:
     def _decided(self, precision: float | None) -> Decided | None:
         if not self._calibrations:
             return None
-        by_row = {}
+        by_row: dict[int, Any] = {}
         for mask, own in self._calibrations:
             cuts = precision and own.cuts[np.searchsorted(own.precisions, precision)]
             decided: Any = own.decide(self.candidates.some(mask), cuts)
             by_row |= dict(zip(np.flatnonzero(mask), zip(*decided, strict=True), strict=True))
-        return Decided(*map(list, zip(*map(by_row.get, range(len(by_row))), strict=True)))
+        return Decided(*map(list, zip(*(by_row[row] for row in sorted(by_row)), strict=True)))
 
     @cached_property
     def _precision(self) -> tuple[float, float, np.ndarray]:

@@ -379,8 +379,8 @@ class Predictor:
         labels, examples = self.taxonomy.labels, self.examples
         for found in examples.near(vectors, _NEAREST) if examples else ():
             yield [
-                Example(id, self.form.items(self.taxonomy, [labels[i] for i in own]), *rest)
-                for id, own, *rest in found
+                Example(id, self.form.items(self.taxonomy, [labels[i] for i in own]), text, near)
+                for id, own, text, near in found
             ]
 
     def _parts(self, count: int) -> Iterator[slice]:
