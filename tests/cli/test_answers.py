@@ -12,7 +12,7 @@ import pytest
 from torch_onto import OntologyClassifier, Taxonomy, load, save
 from torch_onto.pipeline import Predictor, audit, evaluate, kinds, train, write_answers
 
-PATHS = np.array(["animal > dog", "animal > cat", "vehicle > car", "vehicle > <b>bus"])
+PATHS = np.array(["animal > dog", "animal > cat", "vehicle > car", "vehicle > <script bus"])
 CENTRES = np.array([[2, 1, 0], [2, -1, 0], [-2, 0, 1], [-2, 0, -1]])
 QUICK = {"members": 1, "epochs": 5, "verbose": False}
 OLD_MODEL = Path(__file__).parents[1] / "storage/release-0.3.0/table"
@@ -40,7 +40,7 @@ def test_a_precision_holds_by_backing_off_and_abstaining(run, folder):
     rows = run("predict", folder / "m", folder / "new.csv", "--precision", 0.97).rows
     assert list(rows[0]) == ["input", "labels", "confidence"]
     answers, truths = [row["labels"] for row in rows], table(3000, 1)["label"]
-    assert {0, 1, 3} == {len(answer.split()) for answer in answers}
+    assert {0, 1, 2} == {bool(answer) + answer.count(">") for answer in answers}
     assert np.mean([t.startswith(a) for a, t in zip(answers, truths, strict=True) if a]) > 0.96
     assert all(bool(row["labels"]) == bool(row["confidence"]) for row in rows)
     in_python = load(folder / "m").predict(folder / "new.csv", precision=0.97)
@@ -105,9 +105,9 @@ def test_the_report_agrees_with_its_predictions(folder):
     assert rows["confidence"].mean() == pytest.approx(figures["accuracy"], abs=0.03)
 
     page = (folder / "m/report.html").read_text()
-    assert "<b>" not in page
+    assert "<script" not in page
     surest = rows[rows["labels"] != rows["truth"]]["confidence"].idxmax()
-    for part in (f"{figures['accuracy']:.1%}", "nearest neighbour", f">{surest}<", "<b>bus"):
+    for part in (f"{figures['accuracy']:.1%}", "nearest neighbour", f">{surest}<", "<script bus"):
         assert part in unescape(page)
 
 

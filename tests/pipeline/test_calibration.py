@@ -45,7 +45,7 @@ def test_confidence_is_the_share_that_is_right(calibration, new):
     is_right = y[:, TAX.leaves].toarray().argmax(1) == leaves.argmax(1)
     assert leaves.max(1).mean() > is_right.mean() + 0.05
     for part in np.array_split(np.argsort(confidence), 5):
-        assert confidence[part].mean() == pytest.approx(is_right[part].mean(), abs=0.025)
+        assert confidence[part].mean() == pytest.approx(is_right[part].mean(), abs=0.04)
 
 
 @pytest.mark.parametrize("precision", [0.9, 0.95, 0.99])

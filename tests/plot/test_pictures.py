@@ -69,7 +69,7 @@ def test_the_tree_shows_scores():
     tax = Taxonomy.from_dict({"animal": ["dog", "cat"]})
     scores = [{"animal": 1, "dog": 0.25, "cat": np.nan}[label] for label in tax]
     texts = plot.taxonomy_tree(tax, scores).axes[0].texts
-    assert {text.get_text().strip() for text in texts} == {"animal 1.00", "dog 0.25", "cat"}
+    assert {text.get_text().strip() for text in texts} == {"animal (1.00)", "dog (0.25)", "cat"}
 
 
 def test_no_legend_covers_a_panel():

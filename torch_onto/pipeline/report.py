@@ -29,7 +29,7 @@ FILES = ("metrics.json", "per-label.csv", "predictions.csv", "report.html")
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
   padding: 0 1rem }
-img { max-width: 100%; max-height: 64rem }
+img { max-width: 100%; max-height: 76rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .7rem; border-bottom: 1px solid #ddd; text-align: right }
 td { vertical-align: top; white-space: nowrap }

@@ -36,9 +36,10 @@ def precision_recall(scores: Any, y: Any, taxonomy: Taxonomy) -> Figure:
     if not counts.any():
         raise ValueError("No label has both a positive and a negative sample. Score more samples.")
     depths = np.unique(taxonomy.depths[counts > 0])[:_MOST_PANELS]
-    figure = new_figure(4.6 * min(len(depths), 2), 4.6 * ((len(depths) + 1) // 2))
+    rows, columns = (2, 2) if len(depths) == _MOST_PANELS else (1, len(depths))
+    figure = new_figure(min(4.6 * columns, 11), 4.6 * rows)
     for panel, depth in enumerate(depths, start=1):
-        axes = figure.add_subplot((len(depths) + 1) // 2, min(len(depths), 2), panel)
+        axes = figure.add_subplot(rows, columns, panel)
         is_own = taxonomy.depths >= depth if depth == depths[-1] else taxonomy.depths == depth
         own = np.flatnonzero(is_own & (counts > 0))
         drawn = own[np.argsort(-counts[own], kind="stable")[:_MOST_CURVES]]
@@ -79,11 +80,13 @@ def precision_coverage(confidence: Any, is_right: Any) -> Figure:
     counts = np.arange(1, len(right) + 1)
     accepted.plot(counts / len(right), right.cumsum() / counts)
     accepted.set(xlim=(0, 1), xlabel="share of the answers, the surest first", ylabel="precision")
+    accepted.set_title("Precision of the surest answers", size="medium")
     accepted.grid(alpha=0.3)
     tenths = np.array_split(counts - 1, min(10, len(counts)))
     reliability.plot([0, 1], [0, 1], color="grey", lw=0.8, ls="--")
     reliability.plot(*np.array([(sure[own].mean(), right[own].mean()) for own in tenths]).T, "o-")
     reliability.set(xlabel="confidence", ylabel="share that is right")
+    reliability.set_title("A true confidence lies on the diagonal", size="medium")
     return figure
 
 

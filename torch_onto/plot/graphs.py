@@ -69,7 +69,7 @@ def taxonomy_tree(taxonomy: Taxonomy, scores: Any = None) -> Figure:
         values = to_numpy(scores)[whole.indices(taxonomy.labels)]
         colours = _SCALE.to_rgba(values)
         names = [
-            name if np.isnan(v) else f"{name} {v:.2f}"
+            name if np.isnan(v) else f"{name} ({v:.2f})"
             for name, v in zip(names, values, strict=True)
         ]
         figure.colorbar(
