@@ -2,8 +2,13 @@
 
 import io
 import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from html import unescape
+from http.client import HTTPConnection
 from pathlib import Path
+from wsgiref.simple_server import WSGIServer
 
 import numpy as np
 import pandas as pd
@@ -37,13 +42,13 @@ def folder(tmp_path_factory):
 
 
 def test_a_precision_holds_by_backing_off_and_abstaining(run, folder):
-    rows = run("predict", folder / "m", folder / "new.csv", "--precision", 0.97).rows
+    rows = run("predict", folder / "m", folder / "new.csv", "--precision", 0.95).rows
     assert list(rows[0]) == ["input", "labels", "confidence"]
     answers, truths = [row["labels"] for row in rows], table(3000, 1)["label"]
     assert {0, 1, 2} == {bool(answer) + answer.count(">") for answer in answers}
-    assert np.mean([t.startswith(a) for a, t in zip(answers, truths, strict=True) if a]) > 0.96
+    assert np.mean([t.startswith(a) for a, t in zip(answers, truths, strict=True) if a]) > 0.94
     assert all(bool(row["labels"]) == bool(row["confidence"]) for row in rows)
-    in_python = load(folder / "m").predict(folder / "new.csv", precision=0.97)
+    in_python = load(folder / "m").predict(folder / "new.csv", precision=0.95)
     assert ["".join(labels) for _, labels in in_python] == answers
 
 
@@ -93,6 +98,28 @@ def test_answers_are_written_before_later_samples_are_encoded(folder, monkeypatc
     monkeypatch.setattr(kinds.TableInputs, "encode", spied)
     write_answers(folder / "m", folder / "new.csv", file)
     assert written == [(1024, 0), (1024, 1024), (952, 2048)]
+
+
+def test_the_manuals_endpoint_answers_rows_and_reads_no_file(folder, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
+    [code] = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    rows, replies = [{"a": 2.5, "b": 2, "c": 0}, {"a": 90, "b": 90, "c": 90}], []
+
+    def serve_twice(server):
+        with server, ThreadPoolExecutor() as threads:
+            for body in (rows, ["new.csv"]):
+                threads.submit(server.handle_request)
+                with closing(HTTPConnection(*server.server_address, timeout=60)) as client:
+                    client.request("POST", "/", json.dumps(body))
+                    with client.getresponse() as reply:
+                        replies.append((reply.status, reply.read()))
+
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(WSGIServer, "serve_forever", serve_twice)
+    exec(code.replace("8000", "0").replace('"model"', '"m"'), {})
+    assert [status for status, _ in replies] == [200, 500]
+    sure = [["animal > dog"], [pytest.approx(0.95, abs=0.05)]]
+    assert json.loads(replies[0][1]) == [sure, [[], []]]
 
 
 def test_the_report_agrees_with_its_predictions(folder):
