@@ -58,7 +58,7 @@ def read(path, text_columns, label_columns):
         frame = pd.read_csv(path, keep_default_na=False)
     else:
         frame = pd.read_json(path, lines=True, dtype=False).fillna("")
-    texts = [". ".join(np.hstack(row)) for row in frame[text_columns].to_numpy()]
+    texts = [". ".join(filter(None, np.hstack(row))) for row in frame[text_columns].to_numpy()]
     return texts, [tuple(np.hstack(row).tolist()) for row in frame[label_columns].to_numpy()]
 
 

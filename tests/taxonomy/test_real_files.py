@@ -131,7 +131,7 @@ def test_codes_are_not_embedded_as_words(read, name):
     names, encoder = read(f"taxonomies/{name}").names[:200], Encoder()
     with pytest.warns(UserWarning, match="No word is known"):
         label_features(names, encoder)
-    assert set(encoder.texts) <= {"", "Root"}
+    assert set(encoder.texts) <= {"?", "Root"}
 
 
 def test_a_wordnet_subtree(shared):

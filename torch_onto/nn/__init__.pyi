@@ -22,3 +22,4 @@ from .scorers import PerLevel as PerLevel
 from .scorers import linear_head as linear_head
 from .scorers import paper_head as paper_head
 from .transfer import OntologyTransfer as OntologyTransfer
+from .word_scorer import WordScorer as WordScorer

@@ -1,6 +1,8 @@
 """What every head has in common with ``nn.Linear``."""
 
-from torch import Tensor, nn
+from typing import Any
+
+from torch import nn
 
 
 class Head(nn.Module):
@@ -19,8 +21,8 @@ class Head(nn.Module):
         """``out_channels`` under ``nn.Linear``'s name."""
         return self.out_channels
 
-    def _check_input(self, h: Tensor) -> None:
-        if h.dim() == 0 or self.in_channels not in (-1, h.size(-1)):
+    def _check_input(self, h: Any) -> None:
+        if h.ndim == 0 or self.in_channels not in (-1, h.shape[-1]):
             raise ValueError(
                 f"{type(self).__name__} takes [..., {self.in_channels}], but the input is "
                 f"{list(h.shape)}."

@@ -11,15 +11,17 @@ from ..graph import LabelGraph
 from .gcn_head import GCNLabelHead
 from .head import Head
 from .sparse import SparseMatrix
+from .word_scorer import WordScorer
 
 
 class NameScorer(Head):
     r"""Scores an encoder's vectors against label features that lie in the same space.
 
     An input is a vector :math:`v`, followed by its counts :math:`t` of the words in the labels'
-    names, if it has any. With :math:`u` for :math:`v` centred and scaled to length 1,
+    names, if it has any, and by the input of ``words``. With :math:`u` for :math:`v` centred and
+    scaled to length 1,
 
-    .. math:: z = \hat A X u + \sum_j s_j M_j t + b
+    .. math:: z = \hat A X u + \sum_j s_j M_j \frac{t}{t + 1} + b
 
     The first term is a :class:`GCNLabelHead` of one layer, whose weight starts as the identity.
     :class:`~torch_onto.OntologyClassifier` builds this scorer and fits it when it is given texts
@@ -30,6 +32,7 @@ class NameScorer(Head):
         x: :math:`X`, the label features ``[labels, channels]``.
         matches: The matrices :math:`M_j` one below another, ``[kinds * labels, terms]``. By
             default there are no terms.
+        words: Its logits are added. With it, the input may be a sparse matrix of SciPy.
 
     Shapes:
         ``[..., channels + terms]`` to logits ``[..., labels]``.
@@ -42,20 +45,36 @@ class NameScorer(Head):
 
     gcn: Any
 
-    def __init__(self, graph: LabelGraph, x: Tensor, matches: sp.sparray | None = None) -> None:
+    def __init__(
+        self,
+        graph: LabelGraph,
+        x: Tensor,
+        matches: sp.sparray | None = None,
+        words: WordScorer | None = None,
+    ) -> None:
         super().__init__()
         labels, channels = x.shape
         self.gcn = GCNLabelHead(channels, graph, x, num_layers=1, freeze=False)
         nn.init.eye_(self.gcn.convs[0].lin.weight)
         self.matches = None if matches is None else SparseMatrix(matches)
         rows, terms = (0, 0) if matches is None else map(int, matches.shape)
-        self.in_channels, self.out_channels = channels + terms, labels
+        self.words, self._own_channels, self.out_channels = words, channels + terms, labels
         self.center = nn.Buffer(torch.zeros(channels))
         self.match_shares = nn.Parameter(torch.ones(rows // labels))
         #: At 1 the labels compete as in a softmax, which a sigmoid needs until it has examples.
         self.competition = nn.Parameter(torch.zeros(()))
 
-    def forward(self, h: Tensor) -> Tensor:
+    @property
+    def in_channels(self) -> int:  # type: ignore[override]
+        """The input's width."""
+        return self._own_channels + (0 if self.words is None else self.words.in_channels)
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether batches should stay sparse."""
+        return self.words is not None
+
+    def forward(self, h: Any) -> Tensor:
         """Score every label.
 
         Args:
@@ -65,13 +84,18 @@ class NameScorer(Head):
             Logits ``[..., labels]``.
         """
         self._check_input(h)
-        rows = h.reshape(-1, self.in_channels)
-        logits = self.gcn(self.directions(rows))
+        rows = h if sp.issparse(h) else h.reshape(-1, self.in_channels)
+        own = rows[:, : self._own_channels]
+        own = torch.from_numpy(own.toarray()).to(self.center) if sp.issparse(own) else own
+        logits = self.gcn(self.directions(own))
         if self.matches is not None:
-            found = self.matches(rows[:, len(self.center) :].T)
+            counts = own[:, len(self.center) :].T
+            found = self.matches(counts / (counts + 1))
             by_kind = found.reshape(len(self.match_shares), self.out_channels, -1)
             logits = logits + (self.match_shares[:, None, None] * by_kind).sum(0).T
         logits = logits - self.competition * (logits - self.gcn.bias).logsumexp(-1, keepdim=True)
+        if self.words is not None:
+            logits = logits + self.words(rows[:, self._own_channels :])
         return logits.reshape(*h.shape[:-1], self.out_channels)
 
     def directions(self, h: Tensor) -> Tensor:
@@ -89,4 +113,5 @@ class NameScorer(Head):
             "graph": LabelGraph(self.gcn.adjacency.to_scipy(), labels=self.gcn.labels),
             "x": self.gcn.x.detach(),
             "matches": None if self.matches is None else self.matches.to_scipy(),
+            "words": self.words,
         }

@@ -87,9 +87,14 @@ class _Product(torch.autograd.Function):
         return _product(grad, *transposed, *matrix), *[None] * 6
 
 
+def entry_rows(ptr: Tensor, entries: int) -> Tensor:
+    """The row of each entry of a CSR matrix, by operators that ONNX has."""
+    starts = ptr.new_zeros(entries + 1).scatter_add(0, ptr[1:], torch.ones_like(ptr[1:]))
+    return starts.cumsum(0)[:-1]
+
+
 def _scattered(dense: Tensor, columns: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:
     # ONNX has no embedding_bag, and would loop over the rows.
-    starts = columns.new_zeros(len(columns) + 1).scatter_add(0, ptr[1:], torch.ones_like(ptr[1:]))
     terms = dense.index_select(0, columns) * weight[:, None]
-    rows = starts.cumsum(0)[:-1, None].expand_as(terms)
+    rows = entry_rows(ptr, len(columns))[:, None].expand_as(terms)
     return dense.new_zeros(len(ptr) - 1, dense.size(1)).scatter_add(0, rows, terms)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from accelerate.utils import send_to_device
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import Dataset, TensorDataset, default_collate
 
 from .._arrays import is_sparse, to_csr, to_numpy
@@ -61,12 +61,12 @@ class Rows(Dataset[Any]):
     def __getitem__(self, index: int) -> tuple[Tensor, ...]:
         return tuple(field[0] for field in self.take([index], torch.float32) if field is not None)
 
-    def take(self, indices: Any, dtype: torch.dtype) -> list[Any]:
+    def take(self, indices: Any, dtype: torch.dtype | None) -> list[Any]:
         """Read one batch.
 
         Args:
             indices: Positions in this data set.
-            dtype: That of the features.
+            dtype: That of the features, or ``None`` to leave a sparse matrix as it is.
 
         Returns:
             The features, targets and weights as tensors, with ``None`` for those not given.
@@ -77,8 +77,8 @@ class Rows(Dataset[Any]):
             y = y.float()
         return [self._inputs(rows, dtype), y, weight]
 
-    def _inputs(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
-        return _tensor(self.features, rows).to(dtype)
+    def _inputs(self, rows: np.ndarray, dtype: torch.dtype | None) -> Any:
+        return self.features[rows] if dtype is None else _tensor(self.features, rows).to(dtype)
 
 
 class _Items(Rows):
@@ -91,7 +91,7 @@ class _Items(Rows):
         super().__init__(np.arange(len(items)), y, rows)
         self.items = items
 
-    def _inputs(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
+    def _inputs(self, rows: np.ndarray, dtype: torch.dtype | None) -> Any:
         return _collated([self.items[row] for row in rows.tolist()])
 
 
@@ -151,7 +151,9 @@ class Batcher:
 
     def __init__(self, model: Classifier, data: Any, mask: str | None = None) -> None:
         self.data, self._mask, self._backbone = as_data_set(data), mask, model.backbone
-        self._device, self._dtype = device_of(model), input_dtype(model)
+        self._device = device_of(model)
+        is_sparse = sp.issparse(getattr(self.data, "features", None)) and _takes_sparse(model)
+        self._dtype = None if is_sparse else input_dtype(model)
         if getattr(data, "frame", None) is not None and hasattr(model.head, "taxonomy"):
             y = model.head.taxonomy.align(data.frame)  # type: ignore[union-attr,operator]
             self.data = Rows(data.features, y, data.rows, sample_weight=data.sample_weight)
@@ -215,7 +217,7 @@ class Batcher:
 
     def _arguments(self, inputs: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
         """Spread a tuple, a dict or a graph over the backbone's parameters, if it has several."""
-        if isinstance(inputs, Tensor):
+        if isinstance(inputs, Tensor | sp.sparray):
             return [inputs], {}
         names = inspect.getfullargspec(self._backbone.forward).args[1:]
         if is_graph(inputs) and {"edge_index", "edge_index_dict"} & set(names):
@@ -224,6 +226,11 @@ class Batcher:
         if isinstance(inputs, Mapping) and inputs.keys() & names:
             return [], inputs
         return inputs if isinstance(inputs, list) and len(names) != 1 else [inputs], {}
+
+
+def _takes_sparse(model: Classifier) -> bool:
+    scorer = getattr(model.head, "scorer", model.head)
+    return type(model.backbone) is nn.Identity and getattr(scorer, "takes_sparse", False)
 
 
 def _arrays_in(value: Any) -> Iterator[np.ndarray]:

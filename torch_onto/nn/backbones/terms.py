@@ -1,7 +1,7 @@
 """The words of the labels' names, counted in a text's tokens."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -15,13 +15,14 @@ from .text import TextEncoder, TokenRows, parsed_tokenizer, token_windows
 # So that "puppies" matches "puppy". Tokenizers mark a word's start with one of these signs.
 _ENDING, _WORD_START = re.compile(r"(?<=..)(ies|es|s|e|y)$"), "\u0120\u2581"
 _SHORTEST_INFLECTED = 4
+_MOST_TERMS, _TOKENS_AT_ONCE = 200_000, 16_384
 
 
 class TermCounter(nn.Module):
     """Counts terms, which are the stems of tokens and pairs of neighbouring stems.
 
     It works on token ids, so it suits any language that the tokenizer does, and it is exported
-    with the model. A count ``c`` is given as ``c / (c + 1)``, since repeats say less and less.
+    with the model.
 
     Args:
         stems: ``[vocabulary]``: each token's stem, or 0 for punctuation and special tokens.
@@ -47,10 +48,19 @@ class TermCounter(nn.Module):
             stem = "" if token in special else _stem(token)
             stems[index] = numbers.setdefault(stem, len(numbers))
         counter = cls(torch.from_numpy(stems), torch.zeros(0, dtype=torch.long))
-        keys = counter._keys(_tokens_of_names(names, tokenizer))
+        keys = counter._keys(_tokens_of_names(names, tokenizer).padded(range(len(names))))
         # The last key is no stem's, and spares the layers that follow a width of 0.
         terms = keys[keys > 0].unique() if keys.any() else torch.tensor([len(stems) - 1])
         return cls(counter.stems, terms)
+
+    def for_texts(self, rows: TokenRows) -> Self:
+        """A counter of the commonest terms that occur at least twice in these texts."""
+        found = [self._keys(tokens).flatten() for tokens in self._batches(rows)]
+        keys, counts = torch.cat([*found, torch.zeros_like(self.terms[:1])]).unique(return_counts=True)
+        counts = counts * (keys > 0)
+        commonest = counts.argsort(descending=True, stable=True)[:_MOST_TERMS]
+        terms = keys[commonest[counts[commonest] > 1]].sort().values
+        return type(self)(self.stems, terms if len(terms) else self.terms)
 
     @property
     def is_pair(self) -> np.ndarray:
@@ -62,14 +72,24 @@ class TermCounter(nn.Module):
         columns = self._columns(token_ids)
         counts = torch.zeros(token_ids.size(0), len(self.terms) + 1, device=columns.device)
         counts = counts.scatter_add(1, columns, torch.ones_like(columns, dtype=counts.dtype))
-        return (counts / (counts + 1))[:, 1:]
+        return counts[:, 1:]
 
     def in_names(self, names: Sequence[str], tokenizer: str) -> sp.csr_array:
         """Mark the terms of each name, in a boolean matrix ``[names, terms]``."""
-        columns = self._columns(_tokens_of_names(names, tokenizer).to(self.terms.device))
-        rows, places = np.nonzero(found := columns.cpu().numpy())
-        entries = np.ones(len(rows), dtype=bool), (rows, found[rows, places] - 1)
-        return sp.csr_array(entries, shape=(len(names), len(self.terms)))
+        return self.count(_tokens_of_names(names, tokenizer)) > 0
+
+    def count(self, rows: TokenRows) -> sp.csr_array:
+        """The output for many texts, as a sparse matrix."""
+        parts = []
+        for tokens in self._batches(rows):
+            own, places = np.nonzero(found := self._columns(tokens).cpu().numpy())
+            entries = np.ones(len(own), np.float32), (own, found[own, places] - 1)
+            parts.append(sp.csr_array(entries, shape=(len(tokens), len(self.terms))))
+        order = np.concatenate(rows.batches(_TOKENS_AT_ONCE))
+        return sp.vstack(parts, format="csr")[np.argsort(order)]
+
+    def _batches(self, rows: TokenRows) -> Iterator[Tensor]:
+        return (rows.padded(own).to(self.terms.device) for own in rows.batches(_TOKENS_AT_ONCE))
 
     def _keys(self, token_ids: Tensor) -> Tensor:
         stems = self.stems[torch.where(token_ids < 0, len(self.stems) - 1, token_ids)]
@@ -92,19 +112,31 @@ class EncoderWithTerms(nn.Module):
 
     Args:
         encoder: Gives the vectors.
-        counter: Gives the counts.
+        counter: Counts the terms of the labels' names.
+        words: Counts those of the labelled texts, for a :class:`WordScorer`.
 
     Shapes:
         Token ids ``[batch, tokens]``, padded with -1, to ``[batch, channels + terms]``.
     """
 
-    def __init__(self, encoder: TextEncoder, counter: TermCounter) -> None:
+    def __init__(
+        self, encoder: TextEncoder, counter: TermCounter, words: TermCounter | None = None
+    ) -> None:
         super().__init__()
-        self.encoder, self.counter = encoder, counter
+        self.encoder, self.counter, self.words = encoder, counter, words
+
+    @property
+    def blocks(self) -> list[tuple[str, int]]:
+        """The kind and the width of each block of the counts of ``words``."""
+        if self.words is None:
+            return []
+        pairs = int(self.words.is_pair.sum())
+        return [("words", len(self.words.terms) - pairs), ("pairs", pairs)]
 
     def forward(self, token_ids: Tensor) -> Tensor:
         """Map token ids ``[batch, tokens]`` to ``[batch, channels + terms]``."""
-        return torch.cat([self.encoder(token_ids), self.counter(token_ids)], -1)
+        parts = (self.encoder, self.counter, self.words)
+        return torch.cat([part(token_ids) for part in parts if part is not None], -1)
 
     def encode(self, texts: Sequence[str]) -> sp.csr_array:
         """Compute the output for texts, each cut off at the encoder's length.
@@ -115,16 +147,12 @@ class EncoderWithTerms(nn.Module):
         Returns:
             A sparse matrix ``[texts, channels + terms]``.
         """
-        encoder = self.encoder
-        windows = token_windows(texts, encoder.tokenizer, encoder.tokens, encoder.prompt)
-        return self.with_counts(encoder.encode(texts), TokenRows([own[0] for own in windows]))
+        return self.with_counts(self.encoder.encode(texts), self.encoder.tokenize(texts))
 
     def with_counts(self, vectors: np.ndarray, rows: TokenRows) -> sp.csr_array:
         """Put the counts of some rows of tokens beside the encoder's vectors of them."""
-        batches, device = rows.batches(), self.counter.terms.device
-        counts = [sp.csr_array(self.counter(rows.padded(b).to(device)).cpu()) for b in batches]
-        in_order = sp.vstack(counts, format="csr")[np.argsort(np.concatenate(batches))]
-        return sp.hstack([sp.csr_array(vectors), in_order], format="csr", dtype=np.float32)
+        counts = [own.count(rows) for own in (self.counter, self.words) if own is not None]
+        return sp.hstack([sp.csr_array(vectors), *counts], format="csr", dtype=np.float32)
 
 
 def _stem(token: str) -> str:
@@ -134,7 +162,7 @@ def _stem(token: str) -> str:
     return _ENDING.sub("", word) if len(word) >= _SHORTEST_INFLECTED else word
 
 
-def _tokens_of_names(names: Sequence[str], tokenizer: str) -> Tensor:
+def _tokens_of_names(names: Sequence[str], tokenizer: str) -> TokenRows:
     # As they would stand inside a sentence.
     windows = token_windows([f" {name.lower()}" for name in names], tokenizer, tokens=64)
-    return TokenRows([first for first, *_ in windows]).padded(range(len(names)))
+    return TokenRows([first for first, *_ in windows])

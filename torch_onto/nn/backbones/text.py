@@ -13,7 +13,9 @@ from tqdm.auto import tqdm
 from ..._extras import require
 from .pretrained import PADDING, PretrainedEncoder, load_sentence_transformer, prompt_of
 
-_TOKENS_AT_ONCE = 4096
+_TOKENS_AT_ONCE = 1536
+"""A larger batch outgrows a CPU's cache, and is slower."""
+_TOKENS_ON_ACCELERATOR = 32_768
 _TEXTS_AT_ONCE = 1024
 _PROBE = "A short text, to check the Encoder."
 
@@ -73,6 +75,11 @@ class TextEncoder(nn.Module):
         """
         return self.network(token_ids)
 
+    def tokenize(self, texts: Sequence[str]) -> "TokenRows":
+        """The token ids that :meth:`encode` reads of each text."""
+        windows = token_windows(texts, self.tokenizer, self.tokens, self.prompt)
+        return TokenRows([first for first, *_ in windows])
+
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Embed texts on the module's device, in batches of similar length.
@@ -85,13 +92,13 @@ class TextEncoder(nn.Module):
         Returns:
             ``[texts, out_channels]`` in float32.
         """
-        windows = token_windows(texts, self.tokenizer, self.tokens, self.prompt)
-        rows = TokenRows([first for first, *_ in windows])
+        rows = self.tokenize(texts)
         vectors = torch.empty(len(rows), self.out_channels)
         device, was_training = next(self.parameters()).device, self.training
+        batches = rows.batches(_TOKENS_AT_ONCE if device.type == "cpu" else _TOKENS_ON_ACCELERATOR)
         self.eval()
         try:
-            for batch in tqdm(rows.batches(), "encoding", leave=False, delay=5, disable=None):
+            for batch in tqdm(batches, "encoding", leave=False, delay=5, disable=None):
                 vectors[batch] = self(rows.padded(batch).to(device)).float().cpu()
         finally:
             self.train(was_training)
@@ -114,14 +121,15 @@ class TokenRows:
 
     def padded(self, indices: Sequence[int]) -> Tensor:
         """These rows as one batch ``[rows, tokens]``."""
-        width = int(self.lengths[indices].max(initial=1))
-        return torch.stack([self[index][:width] for index in indices])
+        rows = [self.rows[index] for index in indices]
+        padded = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PADDING)
+        return nn.functional.pad(padded, (0, int(not padded.size(1))), value=PADDING)
 
-    def batches(self) -> list[list[int]]:
-        """All rows, the longest first, in batches of about equally many tokens."""
+    def batches(self, tokens: int) -> list[list[int]]:
+        """All rows, the longest first, in batches of about this many tokens."""
         order, batches, start = np.argsort(-self.lengths, kind="stable"), [], 0
         while start < len(order):
-            count = max(1, _TOKENS_AT_ONCE // max(1, self.lengths[order[start]]))
+            count = max(1, tokens // max(1, self.lengths[order[start]]))
             batches.append(order[start : start + count].tolist())
             start += count
         return batches

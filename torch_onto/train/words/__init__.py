@@ -1,0 +1,1 @@
+"""A linear model of words, and of any other wide and sparse features."""

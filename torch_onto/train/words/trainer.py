@@ -1,0 +1,97 @@
+"""From counts and targets to a fitted ``WordScorer``."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from sklearn.preprocessing import normalize
+
+from ...nn import WordScorer
+from ...nn.word_scorer import TfIdf
+from ...taxonomy import Taxonomy
+from ..few_labels.names import ancestors_of
+from .svm import fit_svms
+
+# The length of each kind of block, and in how many training rows a column of it must occur.
+_BLOCKS = {
+    "words": (1.0, 1),
+    "a column's words": (0.35, 1),
+    "pairs": (0.3, 2),
+    "n-grams": (0.8, 2),
+    "categories": (0.4, 1),
+    "numbers": (0.25, 1),
+    "features": (1.0, 1),
+}
+_ANCESTORS_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class WordTrainer:
+    """Fits a machine for every label, inner ones too, on the sparse ``features``.
+
+    ``blocks`` gives the kind and the width of each part of them. Without it they are one block, of
+    any scale. ``names`` has the counts of the labels' own names, which serve as examples.
+    """
+
+    features: sp.csr_array
+    targets: sp.csr_array
+    taxonomy: Taxonomy
+    blocks: Sequence[tuple[str, int]] = ()
+    weights: np.ndarray | None = None
+    names: sp.csr_array | None = None
+    epochs: int | None = None
+    ignored: Sequence[int] = ()
+
+    def train(self, rows: np.ndarray, scale: float, *, multi_label: bool) -> WordScorer:
+        """``scale`` turns margins into logits. A single label's also takes its ancestors'."""
+        x, y, weights = self._examples(rows)
+        tfidf, taxonomy = self._tfidf(x), self.taxonomy
+        # The machines' weights are dense while they train, so they get only the columns in use.
+        used = np.flatnonzero(tfidf.idf)
+        places = np.zeros(x.shape[1], dtype=x.indices.dtype)
+        places[used] = np.arange(len(used))
+        x = sp.csr_array((tfidf(x).data, places[x.indices], x.indptr), (len(y.indptr) - 1, len(used) + 1))
+        weight, bias = fit_svms(x, y, taxonomy.parent_matrix, weights, self.epochs)
+        spread = sp.csr_array((np.ones(len(used)), (used, places[used])), (len(places), len(used) + 1))
+        mixture = scale * mixture_of(taxonomy, multi_label=multi_label)
+        return WordScorer.of(tfidf, spread.astype(np.float32) @ weight, bias, mixture)
+
+    def _examples(self, rows: np.ndarray) -> tuple[Any, Any, Any]:
+        is_all = len(rows) == self.features.shape[0]
+        x, y = (own if is_all else own[rows] for own in (self.features, self.targets))
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        if self.names is None:
+            return x, y, weights
+        named = np.flatnonzero(np.diff(self.names.indptr))
+        labels = sp.eye_array(len(self.taxonomy), format="csr")[named]
+        y = sp.vstack([y, self.taxonomy.complete(labels, partial=True)], format="csr")
+        x = sp.vstack([x, self.names[named]], format="csr")
+        return x, y, np.append(weights, np.ones(len(named)))
+
+    def _tfidf(self, x: sp.csr_array) -> TfIdf:
+        kinds, widths = zip(*self.blocks or [("features", x.shape[1])], strict=True)
+        shares, least = zip(*map(_BLOCKS.__getitem__, kinds), strict=True)
+        tfidf, sizes = TfIdf(list(widths), list(shares)), np.nan_to_num(np.abs(x.data), copy=False)
+        having, totals = (
+            sp.csr_array((values, x.indices, x.indptr), x.shape).sum(axis=0, dtype=np.float32)
+            for values in (sizes > 0, sizes)
+        )
+        idf = (1 + np.log((1 + x.shape[0]) / (1 + having))) * (having >= np.repeat(least, widths))
+        idf[list(self.ignored)] = 0
+        tfidf.idf.copy_(torch.from_numpy(idf))
+        if not self.blocks:
+            tfidf.unit.copy_(torch.from_numpy(np.where(having, totals / having.clip(1) / 2, 1)))
+        return tfidf
+
+
+def mixture_of(taxonomy: Taxonomy, *, multi_label: bool) -> sp.csr_array:
+    """``[labels, labels]``: how much of each label's margin goes into each logit."""
+    own = sp.eye_array(len(taxonomy), format="csr")
+    if multi_label:
+        return own
+    # A root stands in for its own ancestors, so that every row has the same sum.
+    above = ancestors_of(taxonomy) + sp.diags_array(taxonomy.depths == 0, dtype=float)
+    return sp.csr_array(own + _ANCESTORS_SHARE * normalize(above, "l1"))
