@@ -65,13 +65,13 @@ def compare(
     if not len(samples):
         raise ValueError(f"{data} gives no sample a label, so there is nothing to compare on.")
     comparison = train.compare(
-        samples.inputs if learner.trains_backbone else learner.features(),
+        samples.inputs if learner.trains_backbone else learner.encoded.samples.inputs,
         samples.targets[owners],
         samples.taxonomy,
         groups=samples.related[owners],
         seeds=seeds,
         examples=examples,
-        encoder=learner.name_encoder,
+        encoder=None if learner.trains_backbone else learner.encoded.encoder,
         progress=verbose,
         device=device,
         **body,

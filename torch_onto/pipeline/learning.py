@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
 from torch import nn
 
 from .._devices import Device
-from ..nn import Classifier, EncoderWithTerms, LightCnn, OntologyHead, TextEncoder
+from ..nn import Classifier, LightCnn, OntologyHead, TextEncoder
+from ..nn.backbones.text import TokenRows
 from ..taxonomy import Taxonomy
 from ..train import Recipe, embed, fit
 from ..train.batches import subset
-from ..train.few_labels.names import has_usable_names, with_terms
-from ..train.few_labels.trainer import NameTrainer
+from ..train.encoding import WORDS_ALONE, encode_columns, visiting
+from ..train.few_labels.names import with_terms
+from ..train.linear import linear_trainer
+from ..train.split import split_rows
 from ..train.tabular import TabularTrainer
 from ..train.tuning import fit_backbone, head_options
 from .samples import Samples
@@ -37,6 +41,17 @@ class Learned(NamedTuple):
     """It learned from all of them."""
     over_samples: Classifier
     """The part of ``final`` that takes ``samples``."""
+
+
+class Encoded(NamedTuple):
+    samples: Samples
+    """Their inputs are a matrix with a row for each window."""
+    encoder: Any
+    """What gave the features of texts or of mixed columns."""
+    frozen: nn.Module | None
+    """What a saved model must run first."""
+    linear: Any
+    """The trainer, unless the ensemble suits. It has the unlabelled rows too, at the end."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +74,36 @@ class Learner:
         return self.settings.fine_tune or is_new
 
     @cached_property
-    def name_encoder(self) -> EncoderWithTerms | None:
-        """The backbone of the model that starts from the labels' names, if that model suits."""
-        kind = self.samples.kind
-        if kind.holds != "texts" or self.trains_backbone or not has_usable_names(self.taxonomy):
-            return None
-        encoder = TextEncoder(self.samples.encoder, kind.tokenizer, kind.tokens, kind.prompt)
-        return with_terms(encoder.eval(), self.taxonomy)
+    def encoded(self) -> "Encoded":
+        """The samples as fixed features. A frozen encoder runs only here."""
+        samples = self.samples
+        parts = [own for own in (samples, samples.unlabelled) if own is not None]
+        kind, encoder, frozen = samples.kind, None, samples.encoder
+        if kind.holds == "columns":
+            frame, source = pd.concat([own.values for own in parts]), frozen or WORDS_ALONE
+            encoder, features = encode_columns(
+                frame, kind.roles, source, self.taxonomy, self.device
+            )
+            kind, frozen = replace(kind, encoder=encoder), None
+        elif kind.holds == "texts":
+            text = TextEncoder(frozen, kind.tokenizer, kind.tokens, kind.prompt).eval()
+            windows = TokenRows([row for own in parts for row in own.inputs.rows])
+            encoder = frozen = with_terms(text, self.taxonomy, windows)
+            with visiting(encoder, self.device):
+                features = encoder.with_counts(text.embed(windows), windows)
+        elif frozen is not None:
+            model = Classifier(frozen, nn.Identity())
+            features = samples.map(partial(embed, model, batch_size=16, device=self.device))
+        else:
+            features = samples.inputs
+        count, rest = len(samples.owners), samples.unlabelled
+        targets = sp.vstack([own.targets[own.owners] for own in parts], format="csr")
+        data = features, targets, self.taxonomy, encoder, self.options
+        linear = linear_trainer(*data, device=self.device, ignored=samples.unused)
+        if rest is not None:
+            features, rest = features[:count], replace(rest, inputs=features[count:])
+        samples = replace(samples, kind=kind, inputs=features, unlabelled=rest)
+        return Encoded(samples, encoder, frozen, linear)
 
     def backbone(self) -> nn.Module:
         """A new one, to be trained."""
@@ -86,60 +124,76 @@ class Learner:
         epochs = epochs or int(np.clip(_AUDIO_STEPS * batch_size // windows, 3, 60))
         return Recipe(epochs=epochs, batch_size=batch_size, validate_after=0.8, seed=seed)
 
-    def features(self, samples: Samples | None = None) -> Any:
-        """A matrix with a row for each window: its numbers, or a frozen encoder's output."""
-        samples = self.samples if samples is None else samples
-        if self.samples.encoder is None:
-            return samples.inputs
-        model = Classifier(self.samples.encoder, nn.Identity())
-        vectors = samples.map(partial(embed, model, batch_size=16, device=self.device))
-        named = self.name_encoder
-        return vectors if named is None else named.with_counts(vectors, samples.inputs)
-
     def learn(self, kept: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
         """The ``tuning`` samples choose a backbone's epoch and shrinkage."""
-        rows = self.samples.windows_of(kept)
+        rows, every = self.samples.windows_of(kept), self.samples.windows_of()
         if self.trains_backbone:
             return self._end_to_end(rows, self.samples.windows_of(tuning), checkpoints, progress)
-        if self.name_encoder is not None:
-            return self._from_names(rows, self.name_encoder)
-        return self._over_features(rows, checkpoints, progress)
+        samples, _, frozen, linear = self.encoded
+        if linear is None:
+            trainer = self._ensemble(rows, checkpoints, progress)
+            shape, pooling = trainer.choose(samples.related[samples.owners])
+            first = trainer.train(shape, self.settings.members, pooling)
+            trainer = replace(trainer, rows=every, checkpoints=checkpoints / "final")
+            final = trainer.train(shape, self.settings.members, pooling)
+        else:
+            final = self._linear(every)
+            first = final if len(rows) == len(every) else self._linear(rows)
+        backbone = final.backbone if frozen is None else nn.Sequential(frozen, final.backbone)
+        return Learned(first, samples, Classifier(backbone, final.head).eval(), final)
 
-    def _from_names(self, rows: Any, encoder: EncoderWithTerms) -> Learned:
-        parts = [own for own in (self.samples, self.samples.unlabelled) if own]
-        features = sp.vstack(list(map(self.features, parts)), format="csr")
-        targets = sp.vstack([own.targets[own.owners] for own in parts], format="csr")
-        labelled, rest = np.split(np.arange(features.shape[0]), [len(self.samples.owners)])
-        trainer = NameTrainer(
-            features, targets, self.taxonomy, encoder, self.options, device=self.device
-        )
-        final = trainer.train(labelled, rest)
-        first = final if len(rows) == len(labelled) else trainer.train(rows, rest)
-        unlabelled = self.samples.unlabelled
-        unlabelled = unlabelled and replace(unlabelled, inputs=features[rest])
-        samples = replace(self.samples, inputs=features[labelled], unlabelled=unlabelled)
-        whole, bare = Classifier(encoder, final).eval(), Classifier(nn.Identity(), final)
-        return Learned(Classifier(nn.Identity(), first), samples, whole, bare)
+    def fitted_on(self, kept: Any) -> tuple[Classifier, Samples]:
+        """A model that learned from these samples alone, and all samples as it takes them."""
+        samples, seed = self.samples, self.settings.seed
+        if self.trains_backbone:
+            parts = split_rows(samples.targets, kept, samples.related, seed=seed)
+            return self._first(*map(samples.windows_of, parts), progress=False), samples
+        rows, encoded = samples.windows_of(kept), self.encoded.samples
+        if self.encoded.linear is not None:
+            return self._linear(rows), encoded
+        trainer = self._ensemble(rows)
+        shape, pooling = trainer.choose(samples.related[samples.owners])
+        return trainer.train(shape, self.settings.members, pooling), encoded
 
-    def _end_to_end(self, rows: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
-        samples, recipe = self.samples, self.recipe(len(rows))
-        inputs, y = samples.inputs, samples.targets[samples.owners]
-        running: Any = {"resume": True, "progress": progress, "device": self.device}
-        torch.manual_seed(self.settings.seed)
-        first = fit_backbone(
-            self.backbone(),
-            inputs,
-            y,
-            (rows, tuning),
+    def _linear(self, rows: np.ndarray) -> Classifier:
+        trainer = self.encoded.linear
+        rest = np.arange(len(self.samples.owners), trainer.features.shape[0])
+        return Classifier(nn.Identity(), trainer.train(rows, rest)).eval()
+
+    def _ensemble(
+        self, rows: np.ndarray, checkpoints: Path | None = None, progress: bool = False
+    ) -> TabularTrainer:
+        samples, settings = self.encoded.samples, self.settings
+        return TabularTrainer(
+            samples.inputs,
+            samples.targets[samples.owners],
+            rows,
             self.taxonomy,
             self.options,
-            recipe,
-            checkpoint=checkpoints / "first.safetensors",
-            **running,
+            settings.epochs,
+            settings.seed,
+            checkpoints,
+            progress,
+            device=self.device,
+            ignored=samples.unused,
         )
-        final, further = self._for_all_samples(first, recipe, len(rows))
+
+    def _first(self, rows: Any, tuning: Any, **running: Any) -> Classifier:
+        samples = self.samples
+        torch.manual_seed(self.settings.seed)
+        data = samples.inputs, samples.targets[samples.owners], (rows, tuning), self.taxonomy
+        recipe = self.recipe(len(rows))
+        return fit_backbone(
+            self.backbone(), *data, self.options, recipe, device=self.device, **running
+        )
+
+    def _end_to_end(self, rows: Any, tuning: Any, checkpoints: Path, progress: bool) -> Learned:
+        samples, running = self.samples, dict[str, Any](resume=True, progress=progress)
+        first = self._first(rows, tuning, checkpoint=checkpoints / "first.safetensors", **running)
+        final, recipe = self._for_all_samples(first, self.recipe(len(rows)), len(rows))
+        data = subset(samples.inputs, samples.targets[samples.owners])
         path = checkpoints / "final.safetensors"
-        fit(final, subset(inputs, y), recipe=further, checkpoint=path, **running)
+        fit(final, data, recipe=recipe, checkpoint=path, device=self.device, **running)
         return Learned(first, samples, final, final)
 
     def _for_all_samples(self, first: Any, recipe: Recipe, windows: int) -> tuple[Any, Recipe]:
@@ -154,26 +208,3 @@ class Learner:
         final.head.set_counts(y)
         epochs, backbone_lr = math.ceil(recipe.epochs / 4), recipe.backbone_lr or recipe.lr
         return final, replace(recipe, epochs=epochs, lr=recipe.lr / 3, backbone_lr=backbone_lr / 3)
-
-    def _over_features(self, rows: Any, checkpoints: Path, progress: bool) -> Learned:
-        samples, settings = replace(self.samples, inputs=self.features()), self.settings
-        trainer = TabularTrainer(
-            samples.inputs,
-            samples.targets[samples.owners],
-            rows,
-            self.taxonomy,
-            self.options,
-            settings.epochs,
-            settings.seed,
-            checkpoints,
-            progress,
-            device=self.device,
-            ignored=samples.unused,
-        )
-        shape, pooling = trainer.choose(samples.related[samples.owners])
-        first = trainer.train(shape, settings.members, pooling)
-        trainer = replace(trainer, rows=samples.windows_of(), checkpoints=checkpoints / "final")
-        final = trainer.train(shape, settings.members, pooling)
-        encoders = [] if samples.encoder is None else [samples.encoder]
-        backbone = nn.Sequential(*encoders, final.backbone)
-        return Learned(first, samples, Classifier(backbone, final.head).eval(), final)

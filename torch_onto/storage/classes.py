@@ -15,6 +15,8 @@ HOMES = {
     "Examples": "pipeline.nearness",
     "Framing": "io.images",
     "ImageInputs": "pipeline.kinds.image",
+    "ColumnEncoder": "train.columns",
+    "ColumnInputs": "pipeline.kinds.columns",
     "JoinedHeads": "nn.scorers",
     "LabelForm": "samples.form",
     "LabelGraph": "graph.label_graph",
@@ -27,8 +29,10 @@ HOMES = {
     "TableInputs": "pipeline.kinds.table",
     "TargetForm": "train.estimator.targets",
     "TextInputs": "pipeline.kinds.text",
+    "TfIdf": "nn.word_scorer",
     "Thresholds": "metrics.thresholds",
     "Waveform": "audio.log_mel",
+    "WordCounter": "text.counts",
 }
 _REPLACED = {"ByteDropout": nn.Dropout, "Linear": nn.Linear}
 """Release 0.3.0 had subclasses of its own."""

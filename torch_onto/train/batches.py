@@ -92,7 +92,7 @@ class _Items(Rows):
         self.items = items
 
     def _inputs(self, rows: np.ndarray, dtype: torch.dtype | None) -> Any:
-        return _collated([self.items[row] for row in rows.tolist()])
+        return _collated(_items_at(self.items, rows.tolist()))
 
 
 class ComputedRows(Rows):
@@ -203,8 +203,7 @@ class Batcher:
         """The inputs, targets, weights and scored rows of these items, on the host."""
         if isinstance(self.data, Rows):
             return [*self.data.take(indices, self._dtype), None]
-        take = getattr(self.data, "__getitems__", None)
-        items = take(list(indices)) if take else [self.data[index] for index in indices]
+        items = _items_at(self.data, list(indices))
         if isinstance(items[0], tuple | list):
             inputs, *rest = (_collated(list(field)) for field in zip(*items, strict=True))
             y = rest.pop() if rest else None
@@ -226,6 +225,11 @@ class Batcher:
         if isinstance(inputs, Mapping) and inputs.keys() & names:
             return [], inputs
         return inputs if isinstance(inputs, list) and len(names) != 1 else [inputs], {}
+
+
+def _items_at(data: Any, indices: list[int]) -> list[Any]:
+    take = getattr(data, "__getitems__", None)
+    return take(indices) if take else [data[index] for index in indices]
 
 
 def _takes_sparse(model: Classifier) -> bool:

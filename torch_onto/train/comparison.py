@@ -12,17 +12,16 @@ from tqdm.auto import tqdm
 from .._devices import Device
 from .._messages import option
 from ..metrics import average_precision
-from ..nn import TextEncoder
 from ..taxonomy import Taxonomy
 from ..text.encoders import load_encoder
 from .batches import as_matrix, subset
+from .columns import roles_of
+from .encoding import as_texts, encode_columns, encode_texts
 from .estimator.reading import read_targets
 from .few_labels.comparison import draw_examples, logistic_regression_f1, name_model_f1
-from .few_labels.encoders import as_texts, encoded, text_encoder
-from .few_labels.names import has_usable_names, with_terms
-from .few_labels.trainer import NameTrainer
 from .inference import own_logits
 from .leaks import unusable_columns
+from .linear import linear_trainer
 from .randomness import own_randomness
 from .recipe import Recipe
 from .related import find_copies, group_rows
@@ -60,8 +59,9 @@ def compare(
     taxonomy's constraint on their probabilities, and differ in which labels learn from which. A
     fifth of the training rows is held out to tune their shrinkage. The test rows choose nothing.
 
-    For texts, or with an ``encoder``, it is the model that starts from the labels' names that has
-    each kind of edges. The linear head is then logistic regression, and the metric is example F1.
+    For texts, for wide sparse matrices and with an ``encoder``, it is the estimator's linear model
+    that has each kind of edges. The linear head is then logistic regression, and the metric is
+    example F1.
 
     Args:
         features: As for :class:`OntologyClassifier`. With ``backbone``, its inputs.
@@ -99,12 +99,13 @@ def compare(
         raise ValueError(f"{option('examples')} must be at least 1, but is {examples}.")
     taxonomy, marks, _, is_labelled = read_targets(y, taxonomy)
     texts = None if backbone else as_texts(features)
-    has_names = (texts is not None or encoder is not None) and has_usable_names(taxonomy)
+    roles = roles_of(features) if hasattr(features, "iloc") and not (backbone or texts) else {}
     if texts is not None:
-        encoder = text_encoder(encoder)
-        if has_names and isinstance(encoder, TextEncoder):
-            encoder = with_terms(encoder, taxonomy)
-        features = encoded(encoder, texts, device)
+        encoder, features = encode_texts(texts, encoder, taxonomy, device)
+    elif set(roles.values()) - {"number"}:
+        leaks = unusable_columns(features, taxonomy.complete(marks)) if ignore_leaks else []
+        roles = {heading: role for heading, role in roles.items() if heading not in leaks}
+        encoder, features = encode_columns(features, roles, encoder, taxonomy, device)
     headings = getattr(features, "columns", None)
     features = as_matrix(features) if backbone is None else features
     count = features.shape[0] if hasattr(features, "shape") else len(features)
@@ -116,11 +117,9 @@ def compare(
     trainer = TabularTrainer(
         features, targets, rows, taxonomy, linear, epochs, device=device, ignored=ignored
     )
-    if has_names:
-        options = head_options(taxonomy, targets[rows])
-        named = NameTrainer(
-            features, targets, taxonomy, load_encoder(encoder), options, device=device
-        )
+    options, encoder = head_options(taxonomy, targets[rows]), encoder and load_encoder(encoder)
+    data = features, targets, taxonomy, encoder, options
+    named = None if backbone else linear_trainer(*data, device=device, ignored=ignored)
     if test is not None:
         copies, tested = find_copies(features, targets), np.arange(count)[test]
         rows = rows[~np.isin(copies[rows], copies[tested])]
@@ -134,7 +133,7 @@ def compare(
             pool = np.union1d(train, np.flatnonzero(~is_labelled))
             if examples is not None:
                 train = draw_examples(taxonomy, targets, train, examples, seed)
-            if has_names:
+            if named is not None:
                 for name, f1 in _with_names(named, train, np.setdiff1d(pool, train), tested, seed):
                     results.add(name, {"f1": f1})
                 continue
@@ -150,7 +149,7 @@ def compare(
 
 
 def _with_names(
-    trainer: NameTrainer, labelled: Any, unlabelled: Any, tested: Any, seed: int
+    trainer: Any, labelled: Any, unlabelled: Any, tested: Any, seed: int
 ) -> Iterator[tuple[str, float]]:
     yield LINEAR, logistic_regression_f1(trainer, labelled, tested)
     for name, sharing in _edges(trainer.taxonomy, seed).items():

@@ -56,7 +56,9 @@ class TermCounter(nn.Module):
     def for_texts(self, rows: TokenRows) -> Self:
         """A counter of the commonest terms that occur at least twice in these texts."""
         found = [self._keys(tokens).flatten() for tokens in self._batches(rows)]
-        keys, counts = torch.cat([*found, torch.zeros_like(self.terms[:1])]).unique(return_counts=True)
+        keys, counts = torch.cat([*found, torch.zeros_like(self.terms[:1])]).unique(
+            return_counts=True
+        )
         counts = counts * (keys > 0)
         commonest = counts.argsort(descending=True, stable=True)[:_MOST_TERMS]
         terms = keys[commonest[counts[commonest] > 1]].sort().values

@@ -80,7 +80,6 @@ class TextEncoder(nn.Module):
         windows = token_windows(texts, self.tokenizer, self.tokens, self.prompt)
         return TokenRows([first for first, *_ in windows])
 
-    @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Embed texts on the module's device, in batches of similar length.
 
@@ -92,7 +91,11 @@ class TextEncoder(nn.Module):
         Returns:
             ``[texts, out_channels]`` in float32.
         """
-        rows = self.tokenize(texts)
+        return self.embed(self.tokenize(texts))
+
+    @torch.no_grad()
+    def embed(self, rows: "TokenRows") -> np.ndarray:
+        """As :meth:`encode`, for texts that are already tokenized."""
         vectors = torch.empty(len(rows), self.out_channels)
         device, was_training = next(self.parameters()).device, self.training
         batches = rows.batches(_TOKENS_AT_ONCE if device.type == "cpu" else _TOKENS_ON_ACCELERATOR)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,41 +13,46 @@ from torch import nn
 
 from ..._devices import Device
 from ...metrics import average_precision
-from ...nn import Classifier, NameScorer, TextEncoder, refine_new_labels, update_head
+from ...nn import Classifier, NameScorer, WordScorer, refine_new_labels, update_head
 from ...nn.alignment import Features, aligned_features
 from ...taxonomy import Difference, Taxonomy
 from ...text.encoders import load_encoder
 from ..batches import Rows
-from ..few_labels.encoders import as_texts, encoded, text_encoder
+from ..columns import Role, roles_of
+from ..encoding import WORDS_ALONE, as_texts, encode_columns, encode_texts, encoded
 from ..few_labels.examples import fit_corrections
-from ..few_labels.names import check_usable_names, has_usable_names, with_terms
-from ..few_labels.trainer import NameTrainer
+from ..few_labels.names import check_usable_names, has_usable_names
 from ..few_labels.updating import updated
 from ..inference import embed, predict
-from ..leaks import unusable_columns
+from ..leaks import as_numbers, unusable_columns
+from ..linear import linear_trainer
 from ..randomness import own_randomness
 from ..related import group_rows
 from ..tabular import TabularTrainer
 from ..tuning import checked_targets, head_options
+from ..words.updating import refined_words
 from .reading import Targets, read_again, read_targets
 from .targets import TargetForm
 
 
 class OntologyClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of texts or of feature vectors, with many labels, a few or none.
+    """A classifier of texts, tables or feature vectors, with many labels, a few or none.
 
     Texts, and whatever else an ``encoder`` embeds, are scored by a
     :class:`~torch_onto.nn.NameScorer`. Its weights come from the labels' names and graph, and
-    labelled and unlabelled samples add to them. It has no settings.
+    labelled and unlabelled samples add to them. A :class:`~torch_onto.nn.WordScorer` adds the
+    texts' words and a table's other columns, and alone serves wide sparse matrices. Neither has
+    settings.
 
-    Other features, and labels that have only codes for names, get an ensemble of small networks.
-    Features are dense or sparse, need no scaling, and may be NaN. If ``shape`` or ``pooling`` is
+    Other features get an ensemble of small networks. They need no scaling, and may be NaN.
+    If ``shape`` or ``pooling`` is
     ``None``, it is chosen on a held-out fifth of the training data; then all of it is trained on.
 
     Args:
         taxonomy: The labels. By default it is read from ``y``.
         encoder: Embeds both the samples and the labels' names: a sentence encoder's hub name or
             folder, or any object with ``encode(list)``. For texts, all-MiniLM-L6-v2 by default.
+            With ``"none"``, or without the ``encoders`` extra, only their words count.
         members: How many networks to average. Time grows in proportion.
         epochs: For each network. By default 100, or fewer on large data.
         shape: The network: ``"clean"``, ``"exact"``, ``"noisy"``, ``"sparse"`` or ``"words"``.
@@ -62,7 +68,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         model_: The trained ``Classifier``, which is kept on the CPU.
         encoder_: What turns the samples into that model's input, or ``None`` for a matrix.
-        shape_: The network that was used, or ``None`` if the names were.
+        shape_: The network that was used, or ``None`` for a linear model.
         added_: The labels that the last :meth:`update` added.
         ignored_features_: The positions of the columns that ``ignore_leaks`` left out.
 
@@ -101,8 +107,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """Train.
 
         Args:
-            X: Features ``[samples, channels]``, or a list of texts. With an ``encoder``, a list of
-                whatever it takes, or a matrix of its vectors.
+            X: Features ``[samples, channels]``, a list of texts, or a data frame with any mix of
+                texts, categories, numbers, dates and gaps. With an ``encoder``, a list of whatever
+                it takes, or a matrix of its vectors.
             y: One class or path for each sample, a data frame with a column for each level, each
                 sample's list of labels, or a matrix or data frame of targets ``[samples, labels]``.
                 An entry of ``None`` is a sample that nobody has labelled. The names' model learns
@@ -118,26 +125,54 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.members, "members", Integral, min_val=1)
         if self.epochs is not None:
             check_scalar(self.epochs, "epochs", Integral, min_val=1)
-        samples, self.encoder_ = self._samples(X)
-        count = samples.shape[0] if self.encoder_ is None else len(samples)
-        has_encoder = self.encoder is not None or self.encoder_ is not None
-        if has_encoder and _is_blank(y, count):
+        texts, roles = self._kind_of(X)
+        is_matrix = not (texts or roles) and (self.encoder is None or getattr(X, "ndim", 1) == 2)
+        X = self._matrix(X, reset=True) if is_matrix else X
+        count = X.shape[0] if is_matrix else len(X)
+        has_names = bool(texts or "text" in roles.values() or self.encoder is not None)
+        if has_names and _is_blank(y, count):
             read = _without_labels(self.taxonomy, count, self.multi_label)
         else:
             read = read_targets(y, self.taxonomy)
             checked_targets(read.taxonomy, read.marks, count, groups)
-        weights = _checked_weights(sample_weight, count)
-        has_names = has_encoder and has_usable_names(read.taxonomy)
-        if has_names and isinstance(self.encoder_, TextEncoder):
-            self.encoder_ = with_terms(self.encoder_, read.taxonomy)
-        if self.encoder_ is not None:
-            samples = encoded(self.encoder_, samples, self.device)
+        weights, taxonomy = _checked_weights(sample_weight, count), read.taxonomy
+        rows, rest = _weighed(read.is_labelled, weights), _weighed(~read.is_labelled, weights)
+        # While the labelling is unfinished, "animal" leaves open which animal it is.
+        targets = taxonomy.complete(read.marks, partial=has_names and not read.is_labelled.all())
         self.form_, self.added_, self.ignored_features_ = read.form, [], []
+        if self.ignore_leaks and (roles or (is_matrix and not has_names)):
+            self.ignored_features_ = self._leaks(X, targets, rows)
+        features = self._fit_encoder(X, texts, roles, taxonomy, is_matrix)
+        options = head_options(taxonomy, targets[rows], self.multi_label)
+        ignored = self.ignored_features_ if is_matrix else []
+        data = features, targets, taxonomy, self._encoder_of_names(), options
+        linear = linear_trainer(*data, weights, self.device, ignored)
         with own_randomness():
-            if has_names:
-                self.model_: Any = self._from_names(samples, read, weights)
-            else:
-                self.model_ = self._ensemble(samples, read, weights, groups)
+            if linear is None or (self.shape is not None and not has_names):
+                seed = int(check_random_state(self.random_state).randint(2**31))
+                own: Any = {"device": self.device, "weights": weights, "ignored": ignored}
+                trainer = TabularTrainer(
+                    features,
+                    targets,
+                    rows,
+                    taxonomy,
+                    options,
+                    self.epochs,
+                    seed,
+                    None,
+                    self.verbose,
+                    **own,
+                )
+                self.model_: Any = self._ensemble(trainer, groups)
+                return self
+            self.model_, self.shape_ = (
+                Classifier(nn.Identity(), linear.train(rows, rest)).eval(),
+                None,
+            )
+        # The labels that y lacks are answers too. Integers come from scikit-learn's ensembles.
+        is_named = read.form.kind != "matrix" and read.form.values.dtype.kind not in "iu"
+        if self.taxonomy is not None and is_named and has_names and has_usable_names(taxonomy):
+            self.form_ = TargetForm.of_all_labels(taxonomy, one_label=True)
         return self
 
     @property
@@ -238,9 +273,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         """
         one_label, backbone = self._form().kind != "matrix", self.model_.backbone
         difference = self.taxonomy_.diff(taxonomy)
-        if isinstance(self.model_.head.scorer, NameScorer):
+        if isinstance(self.model_.head.scorer, NameScorer | WordScorer):
             if x is not None:
-                raise ValueError("This model embeds the names with its own encoder. Leave x out.")
+                raise ValueError("Only the ensemble takes features of the labels. Leave x out.")
             head, encoder = updated(self.model_.head, self._encoder_of_names(), taxonomy)
             self.encoder_ = None if self.encoder_ is None else encoder
         else:
@@ -261,14 +296,17 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
             This estimator.
         """
         features, head = self._features(X), self.model_.head
-        if not isinstance(head.scorer, NameScorer):
+        if not isinstance(head.scorer, NameScorer | WordScorer):
             refine_new_labels(head, embed(self.model_, Rows(features), device=self.device), y)
             return self
         is_new = np.isin(head.taxonomy.labels, self.added_)
         if not is_new.any():
             raise ValueError("The model has no new labels to refine. Call update first.")
         targets = checked_targets(head.taxonomy, y, features.shape[0], None)
-        fit_corrections(head, Rows(features, targets), head.taxonomy, only=is_new)
+        if isinstance(head.scorer, WordScorer):
+            head.scorer = refined_words(head.scorer, features, targets, is_new)
+        else:
+            fit_corrections(head, Rows(features, targets), head.taxonomy, only=is_new)
         return self
 
     def saved_arguments(self) -> dict[str, Any]:
@@ -284,14 +322,37 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _samples(self, X: Any) -> tuple[Any, Any]:
-        """The training samples, and the encoder that they need, if they are no matrix."""
-        texts = as_texts(X)
-        if texts is None and (self.encoder is None or getattr(X, "ndim", 1) == 2):
-            return self._matrix(X, reset=True), None
+    def _kind_of(self, X: Any) -> tuple[list[str] | None, dict[str, Role]]:
+        """The texts, if that is what ``X`` is, or else its columns, unless all are numbers."""
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        return (texts, text_encoder(self.encoder)) if texts else (X, load_encoder(self.encoder))
+        roles = roles_of(X) if isinstance(X, pd.DataFrame) else {}
+        if set(roles.values()) == {"number"} and all(map(is_numeric_dtype, X.dtypes)):
+            return None, {}
+        is_one_text = list(roles.values()) == ["text"] and X.notna().all(axis=None)
+        return (None, roles) if roles and not is_one_text else (as_texts(X), {})
+
+    def _leaks(self, X: Any, targets: Any, rows: np.ndarray) -> list[int]:
+        headings = getattr(X, "columns", getattr(self, "feature_names_in_", None))
+        matrix = as_numbers(X)
+        if len(rows) < matrix.shape[0]:
+            matrix, targets = matrix[rows], targets[rows]
+        return unusable_columns(matrix, targets, headings)
+
+    def _fit_encoder(
+        self, X: Any, texts: Any, roles: dict[str, Role], taxonomy: Taxonomy, is_matrix: bool
+    ) -> Any:
+        """Set ``encoder_``, and give the features of ``X``."""
+        if texts:
+            self.encoder_, X = encode_texts(texts, self.encoder, taxonomy, self.device)
+        elif roles:
+            kept = dict(
+                own for i, own in enumerate(roles.items()) if i not in self.ignored_features_
+            )
+            self.encoder_, X = encode_columns(X, kept, self.encoder, taxonomy, self.device)
+        else:
+            self.encoder_ = None if is_matrix else load_encoder(self.encoder)
+        return X if texts or roles or is_matrix else encoded(self.encoder_, X, self.device)
 
     def _features(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -304,7 +365,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _encoder_of_names(self) -> Any:
-        return load_encoder(self.encoder) if self.encoder_ is None else self.encoder_
+        if self.encoder_ is None and self.encoder not in (None, WORDS_ALONE):
+            return load_encoder(self.encoder)
+        return self.encoder_
 
     def _as_head_input(self, x: Features | None, taxonomy: Taxonomy) -> Any:
         """Label features that are as wide as the samples' pass through the ensemble as they do."""
@@ -318,49 +381,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         center = center if offset is None else center + offset
         return embed(self.model_, Rows((x - x.mean(0)).numpy() + center), device=self.device)
 
-    def _from_names(self, features: Any, read: Targets, weights: Any) -> Classifier:
-        taxonomy, marks, form, is_labelled = read
-        # While the labelling is unfinished, "animal" leaves open which animal it is.
-        targets = taxonomy.complete(marks, partial=not is_labelled.all())
-        rows, rest = _weighed(is_labelled, weights), _weighed(~is_labelled, weights)
-        options = head_options(taxonomy, targets[rows], self.multi_label)
-        encoder, self.shape_ = self._encoder_of_names(), None
-        trainer = NameTrainer(
-            features, targets, taxonomy, encoder, options, weights, device=self.device
-        )
-        # The labels that y lacks are answers too. Integers come from scikit-learn's ensembles.
-        is_named = form.kind != "matrix" and form.values.dtype.kind not in "iu"
-        if self.taxonomy is not None and is_named:
-            self.form_ = TargetForm.of_all_labels(taxonomy, one_label=True)
-        return Classifier(nn.Identity(), trainer.train(rows, rest)).eval()
-
-    def _ensemble(self, features: Any, read: Targets, weights: Any, groups: Any) -> Classifier:
-        taxonomy, rows = read.taxonomy, _weighed(read.is_labelled, weights)
-        targets = taxonomy.complete(read.marks)
-        options = head_options(taxonomy, targets[rows], self.multi_label)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        names = getattr(self, "feature_names_in_", None)
-        own = (
-            (features, targets)
-            if len(rows) == features.shape[0]
-            else (features[rows], targets[rows])
-        )
-        self.ignored_features_ = unusable_columns(*own, names) if self.ignore_leaks else []
-        trainer = TabularTrainer(
-            features,
-            targets,
-            rows,
-            taxonomy,
-            options,
-            self.epochs,
-            seed,
-            progress=self.verbose,
-            device=self.device,
-            weights=weights,
-            ignored=self.ignored_features_,
-        )
+    def _ensemble(self, trainer: TabularTrainer, groups: Any) -> Classifier:
         if self.shape is None or self.pooling is None:
-            groups = group_rows(features, targets, groups)
+            groups = group_rows(trainer.features, trainer.targets, groups)
         self.shape_, pooling = trainer.choose(groups, self.shape, self.pooling)
         return trainer.train(self.shape_, self.members, pooling)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
@@ -17,6 +18,7 @@ from ...nn import Classifier, EncoderWithTerms
 from ...taxonomy import Taxonomy
 from ..batches import Rows
 from ..inference import predict
+from ..words.trainer import WordTrainer
 from .trainer import NameTrainer
 
 _PENALTY = 0.01
@@ -32,20 +34,29 @@ def draw_examples(
 
 
 def name_model_f1(
-    trainer: NameTrainer, sharing: Taxonomy, labelled: Any, unlabelled: Any, tested: Any
+    trainer: NameTrainer | WordTrainer,
+    sharing: Taxonomy,
+    labelled: Any,
+    unlabelled: Any,
+    tested: Any,
 ) -> float:
     """The example F1 of the tested rows, when the labels share along these edges."""
     head = replace(trainer, sharing=sharing).train(labelled, unlabelled)
     rows = Rows(trainer.features, rows=tested)
-    scores = predict(Classifier(nn.Identity(), head), rows, device=trainer.device)
+    scores = predict(
+        Classifier(nn.Identity(), head), rows, device=getattr(trainer, "device", "cpu")
+    )
     return _example_f1(trainer, head.decide(scores), tested)
 
 
-def logistic_regression_f1(trainer: NameTrainer, labelled: Any, tested: Any) -> float:
-    """The example F1 of logistic regression on the encoder's vectors."""
-    has_terms = isinstance(trainer.encoder, EncoderWithTerms)
-    vectors = trainer.features[:, : trainer.encoder.encoder.out_channels if has_terms else None]
-    x, new = (normalize(to_numpy(vectors[rows])) for rows in (labelled, tested))
+def logistic_regression_f1(trainer: NameTrainer | WordTrainer, labelled: Any, tested: Any) -> float:
+    """The example F1 of logistic regression on the encoder's vectors, or else on TF-IDF."""
+    features = trainer.features
+    if isinstance(trainer, WordTrainer):
+        features = TfidfTransformer().fit(features[labelled]).transform(features)
+    elif isinstance(trainer.encoder, EncoderWithTerms):
+        features = to_numpy(features[:, : trainer.encoder.encoder.out_channels])
+    x, new = (normalize(features[rows]) for rows in (labelled, tested))
     present, taxonomy = trainer.targets[labelled] == 1, trainer.taxonomy
     model = LogisticRegression(alpha=_PENALTY)
     # It warns of the very things that are asked for: labels with one example, or with none.
@@ -58,6 +69,6 @@ def logistic_regression_f1(trainer: NameTrainer, labelled: Any, tested: Any) -> 
     return _example_f1(trainer, answers, tested)
 
 
-def _example_f1(trainer: NameTrainer, answers: Any, tested: Any) -> float:
+def _example_f1(trainer: NameTrainer | WordTrainer, answers: Any, tested: Any) -> float:
     truth = trainer.targets[tested]
     return hierarchical_f1(answers, truth, trainer.taxonomy, average="samples").f1

@@ -130,6 +130,7 @@ class _Batches:
         cells = len(data) * (head.in_channels + head.out_channels)
         self._parts = np.array_split(np.arange(len(data)), -(-cells // _CELLS_AT_ONCE))
         self._data, self._like = data, head.scorer.center
+        self._dtype = None if head.scorer.takes_sparse else torch.float32
         self._held = list(self._read()) if cells <= _MOST_CELLS_HELD else None
 
     def __iter__(self) -> Iterator[list[Any]]:
@@ -137,5 +138,5 @@ class _Batches:
 
     def _read(self) -> Iterator[list[Any]]:
         for part in self._parts:
-            fields = self._data.take(part, torch.float32)
-            yield [None if own is None else own.to(self._like) for own in fields]
+            fields = self._data.take(part, self._dtype)
+            yield [own.to(self._like) if isinstance(own, Tensor) else own for own in fields]

@@ -11,7 +11,8 @@ from torch import Tensor
 from ..._devices import device_of
 from ..._messages import option
 from ...graph import LabelGraph
-from ...nn import EncoderWithTerms, TermCounter, TextEncoder
+from ...nn import EncoderWithTerms, OntologyHead, TermCounter, TextEncoder
+from ...nn.backbones.text import TokenRows
 from ...taxonomy import Taxonomy
 from ...text import label_features
 from ...text.words import label_phrases
@@ -40,10 +41,13 @@ def check_usable_names(taxonomy: Taxonomy) -> None:
         )
 
 
-def with_terms(encoder: TextEncoder, taxonomy: Taxonomy) -> EncoderWithTerms:
-    """The encoder, beside a counter of the words in the taxonomy's names."""
+def with_terms(
+    encoder: TextEncoder, taxonomy: Taxonomy, texts: TokenRows | None = None
+) -> EncoderWithTerms:
+    """The encoder, beside counters of the words in the taxonomy's names and in ``texts``."""
     counter = TermCounter.of_names(label_phrases(taxonomy.names), encoder.tokenizer)
-    return EncoderWithTerms(encoder, counter.to(device_of(encoder)))
+    words = None if texts is None else counter.for_texts(texts)
+    return EncoderWithTerms(encoder, counter, words).to(device_of(encoder))
 
 
 def name_features(taxonomy: Taxonomy, encoder: Any, graph: LabelGraph) -> tuple[Tensor, Tensor]:
@@ -67,6 +71,7 @@ def name_features(taxonomy: Taxonomy, encoder: Any, graph: LabelGraph) -> tuple[
     # A label's own features count equally, however many neighbours it has.
     scale = np.divide.outer(_NAME_SHARES, graph.to_scipy().diagonal())[..., None]
     scaled, is_leaf = np.stack(views) * scale, (taxonomy.heights == 0)[:, None]
+    scaled *= has_usable_names(taxonomy)  # A code's vector says nothing.
     parts = np.stack([*(scaled * is_leaf), scaled.sum(0) * ~is_leaf])
     return torch.from_numpy(parts).float(), torch.from_numpy(plain.mean(0))
 
@@ -104,3 +109,9 @@ def term_matches(
     matches = sp.vstack([words, above, pairs], format="csr")
     matches.eliminate_zeros()
     return sp.csr_array(matches)
+
+
+def name_head(scorer: Any, taxonomy: Taxonomy, options: dict[str, Any]) -> OntologyHead:
+    """The scorer has done the sharing, so the head adds neither shrinkage nor sums along paths."""
+    apart: Any = {"pooling": 0, "sharing": Taxonomy(taxonomy.labels)}
+    return OntologyHead(scorer.in_channels, taxonomy, head=scorer, **apart | options)

@@ -1,7 +1,9 @@
 """From a taxonomy, an encoder and samples to a fitted head."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,21 +17,24 @@ from ..._devices import Device, choose_device
 from ...nn import EncoderWithTerms, NameScorer, OntologyHead
 from ...taxonomy import Taxonomy
 from ..batches import Rows
+from ..words.trainer import SCALE, WordTrainer
 from .examples import fit_corrections, fit_shares
-from .names import MATCH_SHARES, label_graph, name_features, term_matches
+from .names import MATCH_SHARES, label_graph, name_features, name_head, term_matches
 from .unlabelled import add_feedback, log_prior
 
 _NAMES_IN_CENTER = 10
 _MULTI_LABEL_BIAS = math.log(4)
 """Before there are examples, a label is present if a softmax would give it a quarter."""
 _MOST_CELLS = 2**26
+_WORDS_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class NameTrainer:
     """Fits a head on the ``features`` that ``encoder`` gave. ``options`` are those of the head.
 
-    ``sharing`` has the same labels with other edges, along which they share instead.
+    ``sharing`` has the same labels with other edges, along which they share instead. The last
+    columns of ``features`` may be ``blocks`` of counts, as for :class:`WordTrainer`.
     """
 
     features: Any
@@ -40,6 +45,7 @@ class NameTrainer:
     weights: np.ndarray | None = None
     sharing: Taxonomy | None = None
     device: Device = None
+    blocks: Sequence[tuple[str, int]] = ()
 
     def train(self, labelled: np.ndarray, unlabelled: np.ndarray) -> OntologyHead:
         """Learn from these two sets of rows, either of which may be empty."""
@@ -48,7 +54,7 @@ class NameTrainer:
         scorer, names = self._named(sharing, lowest, np.concatenate([labelled, unlabelled]))
         head = name_head(scorer, taxonomy, self.options).to(choose_device(self.device))
         answers = np.union1d(taxonomy.leaves, taxonomy.indices(self.options.get("ends", [])))
-        data = Rows(self.features, self.targets, labelled, sample_weight=self.weights)
+        data = Rows(self._leading, self.targets, labelled, sample_weight=self.weights)
         pool = self._some_of(unlabelled).to(scorer.center)
         if head.multi_label:  # The examples come last, since they set the sigmoids' biases.
             scorer.competition.detach().fill_(1)
@@ -62,7 +68,25 @@ class NameTrainer:
             stops = lowest.sum(axis=0) if self.weights is None else self.weights[labelled] @ lowest
             with torch.no_grad():
                 scorer.gcn.bias[answers] = log_prior(scorer(pool), stops, answers, sharing)
+        if self.blocks and len(labelled):
+            self._add_words(scorer.cpu(), labelled)
         return head.cpu().eval()
+
+    @cached_property
+    def _leading(self) -> Any:
+        """The vectors, and the counts of the names' terms."""
+        width = self.features.shape[1] - sum(width for _, width in self.blocks)
+        return self.features[:, :width] if self.blocks else self.features
+
+    @torch.no_grad()
+    def _add_words(self, scorer: NameScorer, rows: np.ndarray) -> None:
+        """Two models that are fitted apart err differently, and their mixture beats each."""
+        counts = self.features[:, self._leading.shape[1] :]
+        data = counts, self.targets, self.taxonomy, self.options, self.blocks, self.weights
+        share = _WORDS_SHARE
+        scorer.words = WordTrainer(*data, sharing=self.sharing).scorer(rows, share * SCALE)
+        for weights in (scorer.gcn.x, scorer.gcn.bias, scorer.match_shares, scorer.competition):
+            weights *= 1 - share
 
     def _named(self, sharing: Taxonomy, lowest: Any, rows: np.ndarray) -> tuple[NameScorer, Tensor]:
         """The scorer that the names give, and the parts of its label features."""
@@ -86,13 +110,7 @@ class NameTrainer:
 
     def _some_of(self, rows: np.ndarray) -> Tensor:
         """The features of these rows, or of as many as fit in memory with their logits."""
-        most = _MOST_CELLS // (self.features.shape[1] + len(self.taxonomy))
+        most = _MOST_CELLS // (self._leading.shape[1] + len(self.taxonomy))
         if len(rows) > most:
             rows = np.random.default_rng(0).choice(rows, most, replace=False)
-        return torch.from_numpy(to_numpy(self.features[rows])).float()
-
-
-def name_head(scorer: NameScorer, taxonomy: Taxonomy, options: dict[str, Any]) -> OntologyHead:
-    """The graph has done the sharing, so the head adds neither shrinkage nor sums along paths."""
-    apart: Any = {"pooling": 0, "sharing": Taxonomy(taxonomy.labels)}
-    return OntologyHead(scorer.in_channels, taxonomy, head=scorer, **apart | options)
+        return torch.from_numpy(to_numpy(self._leading[rows])).float()

@@ -1,5 +1,6 @@
 """Taking a head that was built from names to a new version of its taxonomy."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,12 @@ import scipy.sparse as sp
 import torch
 from scipy.sparse.linalg import splu
 
-from ...nn import EncoderWithTerms, NameScorer, OntologyHead
+from ...nn import EncoderWithTerms, NameScorer, OntologyHead, WordScorer
 from ...nn.new_labels import kept_labels, likelihood_for
 from ...taxonomy import Taxonomy
-from .names import MATCH_SHARES, label_graph, name_features, term_matches, with_terms
-from .trainer import name_head
+from ..columns import ColumnEncoder
+from ..words.updating import updated_words
+from .names import MATCH_SHARES, label_graph, name_features, name_head, term_matches, with_terms
 
 _USUAL_FREQUENCY = 0.01
 
@@ -19,6 +21,11 @@ _USUAL_FREQUENCY = 0.01
 @torch.no_grad()
 def updated(head: OntologyHead, encoder: Any, taxonomy: Taxonomy) -> tuple[OntologyHead, Any]:
     """A new head and encoder. Labels that stay keep their weights; new ones get their names'."""
+    if isinstance(head.scorer, WordScorer):
+        return _head_like(head, updated_words(head.scorer, head, taxonomy), taxonomy), encoder
+    if isinstance(encoder, ColumnEncoder):
+        head, named = updated(head, encoder.encoder, taxonomy)
+        return head, replace(encoder, encoder=named)
     old, (stays, sources) = head.scorer, kept_labels(head.taxonomy, taxonomy)
     graph = label_graph(taxonomy, sp.csr_array((0, len(taxonomy)), dtype=bool))
     x = name_features(taxonomy, encoder, graph)[0].sum(0)
@@ -33,16 +40,23 @@ def updated(head: OntologyHead, encoder: Any, taxonomy: Taxonomy) -> tuple[Ontol
 
     matches = None
     if isinstance(encoder, EncoderWithTerms):
-        old_terms, encoder = encoder.counter.terms.numpy(), with_terms(encoder.encoder, taxonomy)
+        old_terms, counter = (
+            encoder.counter.terms.numpy(),
+            with_terms(encoder.encoder, taxonomy).counter,
+        )
+        encoder = EncoderWithTerms(encoder.encoder, counter, encoder.words)
         matches = _matches(old.matches.to_scipy(), old_terms, encoder, taxonomy, stays, sources)
-    scorer = NameScorer(graph, x, matches)
+    scorer = NameScorer(graph, x, matches, old.words and updated_words(old.words, head, taxonomy))
     for name in ("center", "match_shares", "competition"):
         getattr(scorer, name).copy_(getattr(old, name))
     scorer.gcn.bias.fill_(old.gcn.bias[head.taxonomy.leaves].median())
     scorer.gcn.bias[stays] = old.gcn.bias[sources]
+    return _head_like(head, scorer, taxonomy), encoder
+
+
+def _head_like(head: OntologyHead, scorer: Any, taxonomy: Taxonomy) -> OntologyHead:
     ends = getattr(likelihood_for(head, taxonomy), "ends", [])
-    options = {"multi_label": head.multi_label, "ends": ends}
-    return name_head(scorer, taxonomy, options).eval(), encoder
+    return name_head(scorer, taxonomy, {"multi_label": head.multi_label, "ends": ends}).eval()
 
 
 def _matches(

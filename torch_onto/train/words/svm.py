@@ -27,9 +27,7 @@ def fit_svms(
     x: sp.csr_array,
     targets: sp.csr_array,
     parents: sp.csr_array,
-    weights: np.ndarray | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
+    weights: np.ndarray,
 ) -> tuple[sp.csr_array, np.ndarray]:
     """Weights ``[features, labels]``, without those near 0, and biases ``[labels]``.
 
@@ -41,8 +39,7 @@ def fit_svms(
     last_parents = parents.multiply(np.arange(labels) + 1).max(axis=1).toarray()
     by_parent, count = np.argsort(last_parents, stable=True), -(-labels // _BLOCK)
     negatives = max(_LEAST_NEGATIVES, int(_MOST_VISITS * x.shape[0] / max(x.nnz, 1) / count))
-    costs = COST * (np.ones(x.shape[0]) if weights is None else weights)
-    solve = partial(_solve, x, targets.tocsc(), parents, costs, negatives, epochs or _EPOCHS, seed)
+    solve = partial(_solve, x, targets.tocsc(), parents, COST * weights, negatives)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         found, biases = zip(*pool.map(solve, np.array_split(by_parent, count)), strict=True)
     order = np.argsort(by_parent)
@@ -55,11 +52,9 @@ def _solve(
     parents: sp.csr_array,
     costs: np.ndarray,
     negatives: int,
-    epochs: int,
-    seed: int,
     block: np.ndarray,
 ) -> tuple[sp.csr_array, np.ndarray]:
-    rng, rows, own = np.random.default_rng(seed), np.arange(x.shape[0]), targets[:, block]
+    rng, rows, own = np.random.default_rng(0), np.arange(x.shape[0]), targets[:, block]
     if len(rows) > 2 * negatives:
         near = np.unique(targets[:, np.unique(parents[block].indices)].indices)
         drawn = [rng.choice(some, min(len(some), negatives // 2), False) for some in (near, rows)]
@@ -67,7 +62,7 @@ def _solve(
     signs = np.array([-1, 1, 0], dtype=np.int8)[own.tocsr()[rows].toarray().astype(np.int8)]
     weight = np.zeros((x.shape[1], len(block)), dtype=np.float32)
     bias, duals = np.full(len(block), -1, dtype=np.float32), np.zeros(signs.shape, np.float32)
-    for epoch in range(epochs):
+    for epoch in range(_EPOCHS):
         # Most rows are far from every margin, so only some passes look at them.
         is_full = epoch % _EPOCHS_PER_FULL_PASS == 0
         order = rng.permutation(len(rows) if is_full else np.flatnonzero(duals.any(axis=1)))

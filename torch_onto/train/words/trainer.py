@@ -9,10 +9,10 @@ import scipy.sparse as sp
 import torch
 from sklearn.preprocessing import normalize
 
-from ...nn import WordScorer
+from ...nn import OntologyHead, WordScorer
 from ...nn.word_scorer import TfIdf
 from ...taxonomy import Taxonomy
-from ..few_labels.names import ancestors_of
+from ..few_labels.names import ancestors_of, name_head
 from .svm import fit_svms
 
 # The length of each kind of block, and in how many training rows a column of it must occur.
@@ -26,6 +26,8 @@ _BLOCKS = {
     "features": (1.0, 1),
 }
 _ANCESTORS_SHARE = 0.6
+SCALE, _MULTI_LABEL_SHIFT = 5.0, 0.15
+"""Logits for a unit of margin. The hinge loss leaves a rare label's margin too low."""
 
 
 @dataclass(frozen=True)
@@ -39,25 +41,30 @@ class WordTrainer:
     features: sp.csr_array
     targets: sp.csr_array
     taxonomy: Taxonomy
+    options: dict[str, Any]
     blocks: Sequence[tuple[str, int]] = ()
     weights: np.ndarray | None = None
     names: sp.csr_array | None = None
-    epochs: int | None = None
     ignored: Sequence[int] = ()
+    sharing: Taxonomy | None = None
 
-    def train(self, rows: np.ndarray, scale: float, *, multi_label: bool) -> WordScorer:
-        """``scale`` turns margins into logits. A single label's also takes its ancestors'."""
+    def train(self, labelled: np.ndarray, unlabelled: Any = None) -> OntologyHead:
+        """Learn from the ``labelled`` rows. The others have nothing to add."""
+        return name_head(self.scorer(labelled, SCALE), self.taxonomy, self.options).eval()
+
+    def scorer(self, rows: np.ndarray, scale: float) -> WordScorer:
+        """``scale`` turns margins into logits."""
         x, y, weights = self._examples(rows)
-        tfidf, taxonomy = self._tfidf(x), self.taxonomy
-        # The machines' weights are dense while they train, so they get only the columns in use.
-        used = np.flatnonzero(tfidf.idf)
-        places = np.zeros(x.shape[1], dtype=x.indices.dtype)
-        places[used] = np.arange(len(used))
-        x = sp.csr_array((tfidf(x).data, places[x.indices], x.indptr), (len(y.indptr) - 1, len(used) + 1))
-        weight, bias = fit_svms(x, y, taxonomy.parent_matrix, weights, self.epochs)
-        spread = sp.csr_array((np.ones(len(used)), (used, places[used])), (len(places), len(used) + 1))
-        mixture = scale * mixture_of(taxonomy, multi_label=multi_label)
-        return WordScorer.of(tfidf, spread.astype(np.float32) @ weight, bias, mixture)
+        tfidf, is_multi_label = self._tfidf(x), self.options["multi_label"]
+        # The weights are dense while they train, so the unused columns all share one place.
+        is_used = tfidf.idf.numpy() > 0
+        places = (np.cumsum(is_used) * is_used).astype(x.indices.dtype)
+        x = sp.csr_array(
+            (tfidf(x).data, places[x.indices], x.indptr), (len(weights), places.max() + 1)
+        )
+        weight, bias = fit_svms(x, y, self.taxonomy.parent_matrix, weights)
+        mixture = scale * mixture_of(self.sharing or self.taxonomy, multi_label=is_multi_label)
+        return WordScorer.of(tfidf, weight[places], bias + _MULTI_LABEL_SHIFT, mixture)
 
     def _examples(self, rows: np.ndarray) -> tuple[Any, Any, Any]:
         is_all = len(rows) == self.features.shape[0]
