@@ -197,7 +197,7 @@ def test_terms_are_counted_as_a_counter_does(tokens, terms):
     own = [stems[token] for token in tokens]
     counts = Counter(own) + Counter(a * len(stems) + b for a, b in pairwise(own) if a and b)
     counter = TermCounter(torch.tensor(stems), torch.tensor(keys, dtype=torch.long))
-    expected = [counts[key] / (counts[key] + 1) for key in keys]
+    expected = [counts[key] for key in keys]
     assert counter(torch.tensor([tokens]))[0].tolist() == pytest.approx(expected)
 
 
@@ -211,8 +211,9 @@ def real(sentence_encoder):
 
 def test_a_real_encoder_needs_no_label_and_matches_plurals(real):
     assert real.predict(REAL).tolist() == LEAVES
-    counts = real.encoder_.encode(["Buses!", "a bus", "a train"])[:, 384:].toarray()
-    assert counts.sum(1).tolist() == [0.5, 0.5, 0]
+    counts = real.encoder_.encode(["Buses!", "a bus", "a train"]).toarray()
+    counts = counts[:, 384 : 384 + len(real.encoder_.counter.terms)]
+    assert counts.sum(1).tolist() == [1, 1, 0]
     assert counts[0].argmax() == counts[1].argmax()
 
 

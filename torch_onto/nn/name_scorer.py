@@ -32,7 +32,8 @@ class NameScorer(Head):
         x: :math:`X`, the label features ``[labels, channels]``.
         matches: The matrices :math:`M_j` one below another, ``[kinds * labels, terms]``. By
             default there are no terms.
-        words: Its logits are added. With it, the input may be a sparse matrix of SciPy.
+        words: Its logits make up ``word_shares`` of the result. With it, the input may be a sparse
+            matrix of SciPy.
 
     Shapes:
         ``[..., channels + terms]`` to logits ``[..., labels]``.
@@ -61,6 +62,7 @@ class NameScorer(Head):
         self.words, self._own_channels, self.out_channels = words, channels + terms, labels
         self.center = nn.Buffer(torch.zeros(channels))
         self.match_shares = nn.Parameter(torch.ones(rows // labels))
+        self.word_shares = nn.Buffer(torch.zeros(labels))
         #: At 1 the labels compete as in a softmax, which a sigmoid needs until it has examples.
         self.competition = nn.Parameter(torch.zeros(()))
 
@@ -95,7 +97,8 @@ class NameScorer(Head):
             logits = logits + (self.match_shares[:, None, None] * by_kind).sum(0).T
         logits = logits - self.competition * (logits - self.gcn.bias).logsumexp(-1, keepdim=True)
         if self.words is not None:
-            logits = logits + self.words(rows[:, self._own_channels :])
+            of_words = self.words(rows[:, self._own_channels :])
+            logits = logits + self.word_shares * (of_words - logits)
         return logits.reshape(*h.shape[:-1], self.out_channels)
 
     def directions(self, h: Tensor) -> Tensor:

@@ -79,7 +79,7 @@ class WordScorer(Head):
 
     Example:
         >>> eye = sp.eye_array(2, format="csr")
-        >>> WordScorer.of(TfIdf([2], [1.0]), eye, np.zeros(2), 3 * eye)(5 * eye).tolist()
+        >>> WordScorer.of(TfIdf([2], [1.0]), eye, np.zeros(2), 3 * eye)(5 * eye).round().tolist()
         [[3.0, 0.0], [0.0, 3.0]]
     """
 

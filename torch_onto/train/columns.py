@@ -193,7 +193,7 @@ def _numbers(column: pd.Series) -> np.ndarray:
 def _dates(column: pd.Series) -> np.ndarray:
     times = pd.to_datetime(column, format="ISO8601", utc=True)
     days = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    parts = [days, times.dt.month, times.dt.weekday, times.dt.hour]
+    parts = [days, times.dt.month, times.dt.day_of_week, times.dt.hour]
     return np.column_stack(list(map(_numbers, parts)))
 
 

@@ -17,7 +17,7 @@ from ..._devices import Device, choose_device
 from ...nn import EncoderWithTerms, NameScorer, OntologyHead
 from ...taxonomy import Taxonomy
 from ..batches import Rows
-from ..words.trainer import SCALE, WordTrainer
+from ..words.trainer import WordTrainer
 from .examples import fit_corrections, fit_shares
 from .names import MATCH_SHARES, label_graph, name_features, name_head, term_matches
 from .unlabelled import add_feedback, log_prior
@@ -26,7 +26,7 @@ _NAMES_IN_CENTER = 10
 _MULTI_LABEL_BIAS = math.log(4)
 """Before there are examples, a label is present if a softmax would give it a quarter."""
 _MOST_CELLS = 2**26
-_WORDS_SHARE = 0.5
+_WORDS_SHARE, _EXAMPLES_FOR_HALF_OF_IT = 0.7, 1.5
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class NameTrainer:
             stops = lowest.sum(axis=0) if self.weights is None else self.weights[labelled] @ lowest
             with torch.no_grad():
                 scorer.gcn.bias[answers] = log_prior(scorer(pool), stops, answers, sharing)
-        if self.blocks and len(labelled):
+        if self.blocks:
             self._add_words(scorer.cpu(), labelled)
         return head.cpu().eval()
 
@@ -83,10 +83,12 @@ class NameTrainer:
         """Two models that are fitted apart err differently, and their mixture beats each."""
         counts = self.features[:, self._leading.shape[1] :]
         data = counts, self.targets, self.taxonomy, self.options, self.blocks, self.weights
-        share = _WORDS_SHARE
-        scorer.words = WordTrainer(*data, sharing=self.sharing).scorer(rows, share * SCALE)
-        for weights in (scorer.gcn.x, scorer.gcn.bias, scorer.match_shares, scorer.competition):
-            weights *= 1 - share
+        examples = (self.targets[rows] == 1).sum(axis=0)
+        if not self.options["multi_label"]:  # Logits that compete need one scale.
+            examples = np.full(len(examples), len(rows) / len(self.taxonomy.leaves))
+        shares = _WORDS_SHARE * examples / (examples + _EXAMPLES_FOR_HALF_OF_IT)
+        scorer.words = WordTrainer(*data, sharing=self.sharing).scorer(rows)
+        scorer.word_shares.copy_(torch.from_numpy(shares))
 
     def _named(self, sharing: Taxonomy, lowest: Any, rows: np.ndarray) -> tuple[NameScorer, Tensor]:
         """The scorer that the names give, and the parts of its label features."""

@@ -51,6 +51,8 @@ def updated(head: OntologyHead, encoder: Any, taxonomy: Taxonomy) -> tuple[Ontol
         getattr(scorer, name).copy_(getattr(old, name))
     scorer.gcn.bias.fill_(old.gcn.bias[head.taxonomy.leaves].median())
     scorer.gcn.bias[stays] = old.gcn.bias[sources]
+    scorer.word_shares.fill_(0 if head.multi_label else old.word_shares[0])
+    scorer.word_shares[stays] = old.word_shares[sources]
     return _head_like(head, scorer, taxonomy), encoder
 
 

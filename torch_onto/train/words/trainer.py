@@ -26,7 +26,7 @@ _BLOCKS = {
     "features": (1.0, 1),
 }
 _ANCESTORS_SHARE = 0.6
-SCALE, _MULTI_LABEL_SHIFT = 5.0, 0.15
+_SCALE, _MULTI_LABEL_SHIFT = 5.0, 0.15
 """Logits for a unit of margin. The hinge loss leaves a rare label's margin too low."""
 
 
@@ -50,10 +50,9 @@ class WordTrainer:
 
     def train(self, labelled: np.ndarray, unlabelled: Any = None) -> OntologyHead:
         """Learn from the ``labelled`` rows. The others have nothing to add."""
-        return name_head(self.scorer(labelled, SCALE), self.taxonomy, self.options).eval()
+        return name_head(self.scorer(labelled), self.taxonomy, self.options).eval()
 
-    def scorer(self, rows: np.ndarray, scale: float) -> WordScorer:
-        """``scale`` turns margins into logits."""
+    def scorer(self, rows: np.ndarray) -> WordScorer:
         x, y, weights = self._examples(rows)
         tfidf, is_multi_label = self._tfidf(x), self.options["multi_label"]
         # The weights are dense while they train, so the unused columns all share one place.
@@ -63,7 +62,7 @@ class WordTrainer:
             (tfidf(x).data, places[x.indices], x.indptr), (len(weights), places.max() + 1)
         )
         weight, bias = fit_svms(x, y, self.taxonomy.parent_matrix, weights)
-        mixture = scale * mixture_of(self.sharing or self.taxonomy, multi_label=is_multi_label)
+        mixture = mixture_of(self.sharing or self.taxonomy, multi_label=is_multi_label)
         return WordScorer.of(tfidf, weight[places], bias + _MULTI_LABEL_SHIFT, mixture)
 
     def _examples(self, rows: np.ndarray) -> tuple[Any, Any, Any]:
@@ -98,7 +97,7 @@ def mixture_of(taxonomy: Taxonomy, *, multi_label: bool) -> sp.csr_array:
     """``[labels, labels]``: how much of each label's margin goes into each logit."""
     own = sp.eye_array(len(taxonomy), format="csr")
     if multi_label:
-        return own
+        return _SCALE * own
     # A root stands in for its own ancestors, so that every row has the same sum.
     above = ancestors_of(taxonomy) + sp.diags_array(taxonomy.depths == 0, dtype=float)
-    return sp.csr_array(own + _ANCESTORS_SHARE * normalize(above, "l1"))
+    return _SCALE * sp.csr_array(own + _ANCESTORS_SHARE * normalize(above, "l1"))

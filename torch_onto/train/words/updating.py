@@ -19,8 +19,7 @@ def updated_words(old: WordScorer, head: OntologyHead, taxonomy: Taxonomy) -> Wo
     moved = sp.csr_array((np.ones(len(sources)), places), (old.out_channels, len(taxonomy)))
     bias = np.where(stays, old.offsets.numpy() @ moved, old.offsets.median().item())
     mixture = mixture_of(taxonomy, multi_label=head.multi_label)
-    scale = old.mixture.to_scipy().sum(axis=1).mean() / mixture.sum(axis=1).mean()
-    return WordScorer.of(old.tfidf, old.to_scipy() @ moved, bias, scale * mixture)
+    return WordScorer.of(old.tfidf, old.to_scipy() @ moved, bias, mixture)
 
 
 def refined_words(old: WordScorer, x: Any, y: sp.csr_array, is_new: np.ndarray) -> WordScorer:
