@@ -14,6 +14,9 @@ from torch_onto.io import read_table
         (["1.200", "2.500"], [1.2, 2.5]),
         (["1,5", "2.5"], [1.5, 2.5]),
         (["1\xa0200", "1\u202f200,5", "-1 000 000"], [1200, 1200.5, -1e6]),
+        (["$1,200.50", "-$3", "($4.00)", "$-2", "7"], [1200.5, -3, -4, -2, 7]),
+        (["1.200,50 €", "3 €"], [1200.5, 3]),
+        (["12.5%", "3 %", "0"], [0.125, 0.03, 0]),
     ],
 )
 def test_the_cells_together_settle_the_decimal_mark(write, cells, values):
@@ -26,6 +29,8 @@ def test_the_cells_together_settle_the_decimal_mark(write, cells, values):
     [
         (["7", "1,200"], 'line 3: "1,200" in "x" may have decimals or thousands'),
         (["1,2,3"], "must be a number"),
+        (["$5", "5 €"], 'line 3: "x" has both "[$]5" and "5 €"'),
+        (["5%", "5"], "in one unit"),
     ],
 )
 def test_what_they_cannot_settle_is_refused(write, cells, message):

@@ -9,7 +9,12 @@ import numpy as np
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+(\.\d*)?")
 _NUMBER = re.compile(
-    r"[-+\u2212$€£]*(?=[.,]?\d)(\d*|\d{1,3}([\s'\u2019,.]\d{3})+)([.,]\d*)?([eE][-+]?\d+)?\s?[%€]?"
+    r"[-+\u2212]*(?=[.,]?\d)(\d*|\d{1,3}([\s'\u2019,.]\d{3})+)([.,]\d*)?([eE][-+]?\d+)?"
+)
+_CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF"
+_MARKED = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+\u2212]?)(?:(?P<before>{_CURRENCY})\s?)?(?P<number>[-+.,\d].*?)"
+    rf"(?:\s?(?P<after>%|{_CURRENCY}))?(?(open)\))"
 )
 
 
@@ -20,17 +25,35 @@ class AmbiguousNumberError(ValueError):
 
 def is_number(cell: str) -> bool:
     """Whether the cell is meant as a number, in any of these spellings or with a unit's sign."""
-    return bool(_NUMBER.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell) or _NUMBER.fullmatch(without_unit(cell)[0]))
 
 
-def spreadsheet_numbers(cells: Any) -> np.ndarray:
-    """The cells' values, with NaN for what is no number. Together they settle the decimal mark."""
-    with suppress(ValueError):
-        return np.asarray(cells, dtype=object).astype(float)
+def without_unit(cell: str) -> tuple[str, str]:
+    """The number in "$5", "5 %" or an accountant's "(5)", and its currency or percent sign."""
+    if len(cell) > 50 or not (own := _MARKED.fullmatch(cell)):
+        return cell, ""
+    sign = "-" if own["open"] else own["sign"]
+    return sign + own["number"], own["before"] or own["after"] or ""
+
+
+def decimal_mark(cells: Any) -> str:
+    """The decimal mark that the cells show, if they show just one."""
+    marks = _decimal_marks({without_unit(cell)[0] for cell in set(cells)})
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def spreadsheet_numbers(cells: Any, usual: str = "") -> np.ndarray:
+    """The cells' values, with NaN for what is no number. Together they settle the decimal mark.
+
+    If none of them shows it, it is the ``usual`` one.
+    """
+    if usual != ",":
+        with suppress(ValueError):
+            return np.asarray(cells, dtype=object).astype(float)
     cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
-    if not any("," in cell for cell in cells):
+    if usual != "," and not any("," in cell for cell in cells):
         return np.fromiter(map(_number, cells), float, len(cells))
-    marks = {mark for cell in set(cells) if (mark := _decimal_mark(cell))}
+    marks = _decimal_marks(set(cells)) or set(usual)
     values = np.empty(len(cells))
     for position, cell in enumerate(cells):
         decimal = _decimal_mark(cell)
@@ -40,6 +63,10 @@ def spreadsheet_numbers(cells: Any) -> np.ndarray:
             [decimal] = marks
         values[position] = _number(_plain(cell, decimal))
     return values
+
+
+def _decimal_marks(cells: set[str]) -> set[str]:
+    return set(map(_decimal_mark, cells)) - {""}
 
 
 def _decimal_mark(cell: str) -> str:

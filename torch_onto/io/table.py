@@ -1,6 +1,7 @@
 """A table with a header, as programs and spreadsheets save it."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +13,11 @@ import numpy as np
 from .._messages import quoted, suggestion
 from .files import StrPath
 from .grid import Grid, filled_width, read_grid
-from .numbers import AmbiguousNumberError, spreadsheet_numbers
+from .numbers import AmbiguousNumberError, is_number, spreadsheet_numbers, without_unit
 from .spelling import fold
 
 MAX_TITLE_LINES = 100
+_UNIT_SIGN = re.compile(r"[(%$€£¥₹A-Z]")
 
 
 @dataclass(frozen=True)
@@ -111,11 +113,16 @@ class Table:
         rule: str = "a number",
         valid: Callable[[np.ndarray], np.ndarray] = np.isfinite,
         fix: str = "",
+        decimal: str = "",
     ) -> np.ndarray:
-        """Columns as a ``[rows, columns]`` array of float64 whose cells all pass ``valid``."""
+        """Columns as a ``[rows, columns]`` array of float64 whose cells all pass ``valid``.
+
+        ``decimal`` is the decimal mark if no cell shows it. A percentage becomes a fraction.
+        """
         cells = self.columns(columns)
+        bare, scales = self._without_units(cells, columns)
         try:
-            values = spreadsheet_numbers(cells.ravel()).reshape(cells.shape)
+            values = spreadsheet_numbers(bare.ravel(), decimal).reshape(cells.shape) / scales
         except AmbiguousNumberError as error:
             row, index = divmod(error.position, len(columns))
             raise ValueError(
@@ -130,6 +137,24 @@ class Table:
                 f'but is "{cells[row, index]}".{fix}'
             )
         return values
+
+    def _without_units(self, cells: np.ndarray, columns: Sequence[str]) -> tuple[np.ndarray, Any]:
+        """The cells without currencies and percent signs, and what to divide each column by."""
+        if not _UNIT_SIGN.search("".join(cells.ravel().tolist())):
+            return cells, 1
+        bare, scales = cells.copy(), np.ones(len(columns))
+        for index, own in enumerate(cells.T.tolist()):
+            parts = {cell: without_unit(cell) for cell in dict.fromkeys(own) if is_number(cell)}
+            units = {unit: cell for cell, (text, unit) in parts.items() if unit or text != "0"}
+            # A bare price is in the column's currency, but a bare 5 may be 5% or 500%.
+            if len(shown := [cell for unit, cell in units.items() if unit or "%" in units]) > 1:
+                raise ValueError(
+                    f'{self.place(own.index(shown[1]))}: "{columns[index]}" has both '
+                    f'"{shown[0]}" and "{shown[1]}". Write all its numbers in one unit.'
+                )
+            bare[:, index] = [parts.get(cell, [cell])[0] for cell in own]
+            scales[index] = 100 if "%" in units else 1
+        return bare, scales
 
     def column(self, column: str) -> np.ndarray:
         return self.cells[:, self.position(column)]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,21 +11,15 @@ import numpy as np
 from .._messages import option, quoted
 from ..io import Account, StrPath
 from ..io.files import visible_files
-from ..nn.backbones.image import DEFAULT_IMAGE_ENCODER, ImageEncoder
-from ..nn.backbones.pretrained import PretrainedEncoder
-from ..nn.backbones.text import TextEncoder
 from ..samples import LabelForm, SampleLabels, read_labels
 from ..taxonomy import Taxonomy
-from ..text.encoders import DEFAULT_ENCODER
-from ..train.few_labels.names import check_usable_names, has_usable_names
 from ..train.tuning import head_options
-from . import kinds
-from .arrays import checked_matrix, is_array, read_array, rows_in_order
-from .kinds.image import thumbnails
+from .arrays import is_array, read_array
+from .choosing import array_for, labelled_samples, training_samples
 from .samples import FILE_SUFFIXES, Samples
-from .screening import leaving_out, with_related, without_leaks
+from .screening import leaving_out, with_related
 from .settings import Settings
-from .unlabelled import values_for
+from .unlabelled import text_columns, values_for
 
 
 def read_samples(
@@ -60,48 +53,12 @@ def read_samples(
     """
     data, settings, given = Path(data), Settings(**options), read_taxonomy(taxonomy)
     holds, others = _files_in(data) if data.is_dir() else (None, [])
-    rows = _read_rows(data, labels, given, settings, settings.text, holds)
+    rows = _read_rows(data, labels, given, settings, holds)
     rows = replace(rows, account=leaving_out(rows.account, others, f"no {holds}"))
-    taxonomy = rows.taxonomy
     _check_empty_cells(rows, settings)
-    id = next(iter(rows.account.headings("id")), None)
-    column = None if data.is_dir() or is_array(data) else _text_column(rows, settings)
-    if column is None and holds != "images" and settings.fine_tune and settings.encoder is None:
-        raise ValueError(
-            f"Only a pretrained encoder can be fine-tuned. Name one with {option('encoder')}."
-        )
-    kind: Any
-    if holds == "images":
-        samples = _samples(rows, rows.files(data, suffixes=FILE_SUFFIXES[holds]), used=[])
-        small = thumbnails(samples.values)
-        network = ImageEncoder.from_name(settings.encoder or DEFAULT_IMAGE_ENCODER)
-        kind = kinds.ImageInputs(network.framing)
-        samples = replace(kind.encode(samples), values=small, encoder=network)
-    elif holds == "recordings":
-        samples = _samples(rows, rows.files(data, suffixes=FILE_SUFFIXES[holds]), used=[])
-        kind = kinds.AudioInputs.learn(samples, settings.seconds, settings.encoder)
-        if settings.encoder is not None:
-            encoder = PretrainedEncoder.from_name(settings.encoder, share=kind.share)
-            samples = replace(samples, encoder=encoder)
-    elif column is not None:
-        if not rows.labelled.any():
-            check_usable_names(taxonomy)
-        text = TextEncoder.from_name(settings.encoder or DEFAULT_ENCODER)
-        kind = kinds.TextInputs(column, text.tokenizer, text.tokens, id, text.prompt)
-        uses_rest = has_usable_names(taxonomy) and not settings.fine_tune
-        samples = _samples(rows, values_for(kind, rows), [column], keep_unlabelled=uses_rest)
-        rest = samples.unlabelled and kind.encode(samples.unlabelled)
-        samples = replace(samples, encoder=text.network, unlabelled=rest)
-    elif settings.encoder is not None:
-        raise ValueError(f"An encoder needs texts. Name their column with {option('text')}.")
-    else:
-        names = None if is_array(data) else rows.feature_names
-        values = _array(data, rows) if is_array(data) else rows.features()
-        samples, names = without_leaks(_samples(rows, values, set(names or ())), names)
-        kind = kinds.TableInputs(samples.values.shape[1], names, id if names else None)
-    samples = samples if samples.kind else kind.encode(samples)
-    samples = with_related(samples, rows) if len(samples) else samples
     source = given.account if given else _taxonomy_account(rows)
+    samples = training_samples(data, rows, settings, holds)
+    samples = with_related(samples, rows) if len(samples) else samples
     return replace(samples, accounts=(*filter(None, [source]), *samples.accounts))
 
 
@@ -119,9 +76,10 @@ def read_labelled(
         folder = "a folder of images" if kind.holds == "images" else "a folder of audio"
         wanted = "a file, not a folder" if data.is_dir() else folder
         raise ValueError(f"{data} is not what this model learned from. Give {wanted}.")
-    rows = _read_rows(
-        data, labels, taxonomy, settings, getattr(kind, "column", None), kind.holds, form
-    )
+    roles = getattr(kind, "roles", {})
+    categories = [heading for heading, role in roles.items() if role == "category"]
+    settings = replace(settings, text=text_columns(kind), category=categories)
+    rows = _read_rows(data, labels, taxonomy, settings, kind.holds, form)
     if rows.unseen:
         paths = dict.fromkeys(" > ".join(path) for own in rows.unseen.values() for path in own)
         warnings.warn(
@@ -132,10 +90,10 @@ def read_labelled(
     if data.is_dir():
         values = rows.files(data, suffixes=FILE_SUFFIXES[kind.holds])
     elif is_array(data) and kind.holds == "numbers":
-        values = _array(data, rows, kind.width)
+        values = array_for(data, rows, kind.width)
     else:
         values = values_for(kind, rows)
-    return kind.encode(_samples(rows, values, set(getattr(kind, "columns", None) or ())))
+    return kind.encode(labelled_samples(rows, values, set(getattr(kind, "columns", None) or ())))
 
 
 def read_taxonomy(taxonomy: Taxonomy | StrPath | None) -> Any:
@@ -183,7 +141,6 @@ def _read_rows(
     labels: StrPath | None,
     taxonomy: Taxonomy | None,
     settings: Settings,
-    text: str | None,
     holds: str | None,
     form: LabelForm | None = None,
 ) -> SampleLabels:
@@ -209,7 +166,8 @@ def _read_rows(
         id=settings.id,
         label=settings.label,
         group=settings.group,
-        text=text,
+        text=settings.text,
+        category=settings.category,
         ignore=settings.ignore,
         inputs=data if is_separate else None,
         votes=settings.votes,
@@ -235,64 +193,4 @@ def _check_empty_cells(rows: SampleLabels, settings: Settings) -> None:
         f'the first being "{rows.ids[empty[0]]}". If nobody has labelled them yet, pass '
         f"{option('empty', 'unlabelled')}. If they have none of the labels, pass "
         f"{option('empty', 'absent')}."
-    )
-
-
-def _text_column(rows: SampleLabels, settings: Settings) -> str | None:
-    """The column that was named, or else the file's only input if that holds texts."""
-    texts = rows.account.headings("text")
-    if settings.text is not None and rows.table is not None:
-        return rows.table.heading(settings.text)
-    if texts and (len(texts) > 1 or rows.feature_names) and rows.matrix is None:
-        raise ValueError(
-            f"{rows.account.path} has texts in {quoted(texts)}. Classify one column of them with "
-            f"{option('text', texts[0])}, or leave them out with {option('ignore')}."
-        )
-    return texts[0] if texts and rows.matrix is None else None
-
-
-def _array(path: Path, rows: SampleLabels, width: int | None = None) -> Any:
-    values = read_array(path)
-    return rows_in_order(checked_matrix(values, width or values.shape[1], path), rows.ids, path)
-
-
-def _samples(
-    rows: SampleLabels, values: Any, used: Collection[str], *, keep_unlabelled: bool = False
-) -> Samples:
-    """The samples that somebody has labelled. ``used`` are the headings of their values."""
-    labelled, rest = np.flatnonzero(rows.labelled), np.flatnonzero(~rows.labelled)
-    if not ((rows.targets.data == 1).any() or rows.unseen) and (
-        len(labelled) or not keep_unlabelled
-    ):
-        raise ValueError(
-            f"{rows.account.path} gives no sample a label. If it has a column of labels, name it "
-            f"with {option('label')}. Only texts with a frozen encoder can do without labels."
-        )
-    others = {h: role for h, role in rows.account.roles.items() if h not in used}
-    unused = [h for h, role in others.items() if role in ("feature", "text", "category")]
-    account = leaving_out(rows.account, unused, "no input of this kind of model")
-    groups = np.array(rows.ids) if rows.groups is None else rows.groups
-    whole = Samples(rows.ids, values, rows.targets, groups, segments=rows.segments)
-    samples = _some_of(whole, labelled) if len(rest) else whole
-    unseen = {row: rows.unseen[id] for row, id in enumerate(samples.ids) if id in rows.unseen}
-    samples = replace(samples, taxonomy=rows.taxonomy, form=rows.form, unseen=unseen)
-    if not len(rest):
-        return replace(samples, accounts=(account,))
-    if not keep_unlabelled:
-        account = leaving_out(account, [f"{len(rest)} samples"], "nobody has labelled them")
-        return replace(samples, accounts=(account,))
-    # While the labelling is unfinished, "animal" leaves open which animal it is.
-    targets = rows.taxonomy.complete(samples.targets, partial=True)
-    account = replace(account, counts={**account.counts, "unlabelled": len(rest)})
-    return replace(samples, targets=targets, unlabelled=_some_of(whole, rest), accounts=(account,))
-
-
-def _some_of(samples: Samples, rows: np.ndarray) -> Samples:
-    values, segments = samples.values, samples.segments
-    return Samples(
-        [samples.ids[row] for row in rows],
-        values[rows] if hasattr(values, "shape") else [values[row] for row in rows],
-        samples.targets[rows],
-        samples.groups[rows],
-        segments=None if segments is None else segments[rows],
     )

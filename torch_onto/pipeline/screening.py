@@ -1,19 +1,24 @@
 """What would flatter the held-out figures: columns that leak, and samples that are related."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..io import Account
 from ..samples import SampleLabels
+from ..samples.headings import suggested_role
 from ..train import find_leaks, group_rows
 from .samples import FILE_SUFFIXES, Samples
 
 _REASONS = {"counter": "row numbers", "label": "they give the labels away"}
 _NAME_PARTS, _ROW = 3, ""
+_SERIAL = re.compile(r"(?=.*\d)[\w.:#-]+")
+_MOSTLY = 0.9
 
 
 def without_leaks(samples: Samples, names: list[str] | None) -> tuple[Samples, list[str] | None]:
@@ -39,6 +44,24 @@ def without_leaks(samples: Samples, names: list[str] | None) -> tuple[Samples, l
     return samples, [names[column] for column in kept]
 
 
+def useless_columns(frame: pd.DataFrame, roles: Mapping[str, str], y: Any) -> dict[str, str]:
+    """Why each of these columns must not, or cannot, be learned from."""
+    reasons = {h: _REASONS[leak] for h, leak in find_leaks(frame, y).items() if leak != "group"}
+    for heading in (heading for heading, role in roles.items() if role != "number"):
+        if frame[heading].nunique(dropna=False) == 1:
+            reasons[heading] = "the same in every row"
+        elif roles[heading] != "date" and is_unique(frame[heading]):
+            cells = [cell for cell in frame[heading] if cell]
+            if sum(map(bool, map(_SERIAL.fullmatch, cells))) > _MOSTLY * len(cells):
+                reasons[heading] = "further ids"
+    return reasons
+
+
+def is_unique(column: pd.Series) -> bool:
+    filled = column[column != ""]
+    return bool(filled.nunique() > _MOSTLY * len(filled))
+
+
 def with_related(samples: Samples, rows: SampleLabels) -> Samples:
     """Join the named groups, the copies, and the samples whose other columns show one source."""
     [account], y, related = samples.accounts, samples.targets, samples.groups
@@ -48,9 +71,12 @@ def with_related(samples: Samples, rows: SampleLabels) -> Samples:
         joined = group_rows(clues[[heading, _ROW]], y, related)
         if len(np.unique(joined)) < len(np.unique(related)):
             left_out = {h: reason for h, reason in account.left_out.items() if h != heading}
-            account = replace(account, roles={**account.roles, heading: "group"}, left_out=left_out)
+            role = f"{account.roles[heading]} and group" if heading in account.roles else "group"
+            account = replace(account, roles={**account.roles, heading: role}, left_out=left_out)
         related = joined
-    related = group_rows(samples.values, y, related)
+    is_mixed = samples.kind.holds == "columns"
+    values = _as_texts(samples.values, samples.kind.roles) if is_mixed else samples.values
+    related = group_rows(values, y, related)
     if (count := len(np.unique(related))) < len(samples):
         counts = {**account.counts, "groups that every split keeps whole": count}
         account = replace(account, counts=counts)
@@ -63,11 +89,28 @@ def leaving_out(account: Account, headings: list[str], reason: str) -> Account:
     return replace(account, roles=roles, left_out=left_out)
 
 
+def _as_texts(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[str] | None:
+    """Each row's words and a word for each other cell, unless most rows repeat by their nature.
+
+    So only copies are joined. A brand may have one label too, but new samples will have it as well.
+    """
+    parts = [
+        frame[h] if role == "text" else [f"{place}_{code}" for code in pd.factorize(frame[h])[0]]
+        for place, (h, role) in enumerate(roles.items())
+    ]
+    rows = list(map(" ".join, zip(*parts, strict=True)))
+    return rows if "text" in roles.values() or 2 * len(set(rows)) > len(rows) else None
+
+
 def _clues(samples: Samples, rows: SampleLabels) -> pd.DataFrame:
-    """The columns that are left out, and for files their folders and how their names start."""
+    """Left-out columns, a mixed table's numbers and ids, and files' folders and starts of names."""
     table, clues = rows.table, {}
     if table is not None:
         clues = {h: table.column(h) for h in samples.accounts[0].left_out if h in table}
+    if table is not None and samples.kind.holds == "columns":
+        roles = samples.kind.roles.items()
+        ids = (h for h, role in roles if role == "number" or suggested_role(h) == "id")
+        clues |= {heading: table.column(heading) for heading in ids}
     if samples.kind.holds in FILE_SUFFIXES:
         paths = list(map(PurePosixPath, rows.ids))
         parts = [re.split(r"[-_. ]", path.name) for path in paths]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._messages import option, quoted
+from ..io.dates import ORDERS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class Settings:
         empty: Whether an empty label cell means ``"absent"`` (the sample has no label) or
             ``"unlabelled"`` (nobody has labelled it). Where that is in doubt, it must be given.
         sheet: The sheet of a workbook.
-        text: The heading of a column of texts, to classify in place of numbers.
+        text: The heading of the texts, or several. Other columns of texts are then left out.
         category: Headings of codes that look like numbers.
         dates: ``"day-first"`` or ``"month-first"``, for a column whose dates do not show it.
         encoder: A pretrained encoder's hub name or folder. With ``"none"``, texts give words alone.
@@ -44,7 +45,7 @@ class Settings:
     partial: bool = False
     empty: Any = None
     sheet: str | None = None
-    text: str | None = None
+    text: Sequence[str] = ()
     category: Sequence[str] = ()
     dates: Any = None
     encoder: str | None = None
@@ -57,15 +58,15 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if len(texts := _listed(self.text)) > 1:
+        if self.dates not in (None, *ORDERS):
             raise ValueError(
-                f"{option('text')} takes one column, but was given {quoted(texts)}. Join them."
+                f"{option('dates')} must be one of {quoted(ORDERS)}, but is {self.dates!r}."
             )
         plain = {
             "label": _listed(self.label),
             "category": _listed(self.category),
             "ignore": _listed(self.ignore),
-            "text": texts[0] if texts else None,
+            "text": _listed(self.text),
             "encoder": self.encoder and str(self.encoder),
         }
         for name, value in plain.items():

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..io.dates import is_date
 from ..io.numbers import is_number
-from ..io.spelling import fold
-from .headings import MISSING, mark_of, suggested_role
+from ..io.spelling import fold, heading_phrase
+from .headings import GAPS, mark_of, suggested_role
 from .lookup import Lookup
 from .parsed import Parsed
 
@@ -20,6 +21,7 @@ _SAMPLED_CELLS = 64
 _MOST_FOLDS = 20
 # Words with a space between them, a long string, or a script that is written without spaces.
 _PROSE = re.compile(r"[^\W\d]{2}\W* |\w.{30}|[^\0-\u07ff]{5}")
+_CODE_HEADING = re.compile(r"(\w+ )*(zip|(zip|post|bar)?code|sku|ean|upc|gtin|isbn|mcc)")
 _SUMS = ("total", "totals", "grandtotal", "sum")
 ID_ROLES = ("file", "sample", "id")
 
@@ -89,8 +91,16 @@ class Columns:
             if reason := self._reason_to_leave_out(heading, targets):
                 self.left_out[heading] = reason
             else:
-                is_code = suggested_role(heading) == "id"
-                self.roles[heading] = "category" if is_code else self.kind(heading)
+                self.roles[heading] = "category" if self._is_code(heading) else self.kind(heading)
+
+    def _is_code(self, heading: str) -> bool:
+        """Whole numbers are codes if their heading says so, or if they are padded with zeros."""
+        if suggested_role(heading) == "id":
+            return True
+        if self.kind(heading) != "feature" or self.share(heading, is_fraction):
+            return False
+        is_padded = self.share(heading, re.compile(r"0\d{2,}").fullmatch) > 0
+        return is_padded or bool(_CODE_HEADING.fullmatch(heading_phrase(heading)))
 
     def _reason_to_leave_out(self, heading: str, targets: np.ndarray | None) -> str | None:
         role, cells = suggested_role(heading), self.table.column(heading)
@@ -118,7 +128,10 @@ class Columns:
         cells = self._sample(heading)
         if not cells or self.share(heading, is_number) >= 0.5:
             return "feature"
+        if self.share(heading, is_date) >= 0.5:
+            return "date"
         is_prose = 2 * sum(map(bool, map(_PROSE.search, cells))) > cells.total()
+        is_prose = is_prose or self.share(heading, lambda cell: cell.count(" ") > 2) > 0.5
         return "text" if is_prose or suggested_role(heading) == "text" else "category"
 
     def _may_be_labels(self, heading: str) -> bool:
@@ -145,7 +158,7 @@ class Columns:
     def _sampled_cells(self, heading: str) -> Counter[str]:
         cells = [cell for cell in self.table.column(heading).tolist() if cell and cell != "?"]
         cells = cells[:: len(cells) // _SAMPLED_CELLS + 1]
-        return Counter(cell for cell in cells if cell.casefold() not in MISSING)
+        return Counter(cell for cell in cells if cell.casefold() not in GAPS)
 
 
 def is_class_number(heading: str, cells: Any, targets: np.ndarray) -> bool:

@@ -7,6 +7,8 @@ from ..io.files import AUDIO_SUFFIXES
 from ..io.spelling import heading_phrase
 
 MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "none"])
+GAPS = MISSING | {"-", "#n/a", "nat", "<na>"}
+"""What an input's cell may say in place of a value."""
 _MARKS = {
     **dict.fromkeys(["true", "yes", "y", "x"], 1),
     **dict.fromkeys(["false", "no", "n"], 0),

@@ -21,7 +21,10 @@ def find_id(columns: Columns, *, merging: bool) -> str | None:
             if differ:
                 questions += [(heading, differ)] * (is_open and heading not in columns.roles)
                 continue
-        is_text = columns.kind(heading) == "text" and suggested_role(heading) == "name"
+        is_worded = not is_file and columns.share(heading, lambda cell: " " in cell) > 0.5
+        is_thing = suggested_role(heading) == "sample" and not fold(heading).endswith("id")
+        is_name = suggested_role(heading) == "name" or (is_thing and is_worded)
+        is_text = is_name and columns.kind(heading) == "text"
         columns.roles[heading] = "text" if is_text else "id"
         return heading
     for heading, differ in questions:
@@ -61,7 +64,7 @@ def _id_candidates(columns: Columns) -> list[str]:
     media = columns.free(None) + columns.having("group")
     media = [heading for heading in media if columns.share(heading, FILE_NAME.fullmatch) > 0.5]
     first = [h for h in columns.free(None)[:1] if h == columns.table.header[0]]
-    first = [heading for heading in first if columns.kind(heading) == "category"]
+    first = [heading for heading in first if columns.kind(heading) in ("category", "date")]
     found = [*files, *ids, *samples, *others, *media, *columns.free("name"), *first]
     # Only a sure heading makes an empty cell a fault in the file.
     found = [h for h in found if h in files + ids or all(columns.table.column(h))]

@@ -21,14 +21,14 @@ from ..taxonomy import Taxonomy
 from .columns import GIVES_LABELS_AWAY, Columns, is_class_number
 from .form import LabelForm
 from .formats import parse
-from .headings import MISSING
+from .headings import GAPS
 from .id_column import find_id
 from .lookup import Lookup
 from .matching import matched, refuse_missing
 from .parsed import Parsed
 
 _NO_FILE = Account("", "arrays")
-_INPUT_ROLES = ("feature", "text", "category")
+INPUT_ROLES = ("feature", "text", "category", "date")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +141,7 @@ class SampleLabels:
             is_own = self.table is not None and not id and Path(source).samefile(self.table.path)
             labels = self if is_own else joined(self, source, {"id": [id] if id else []})
             account = labels.account
-            unused = [*account.headings("text"), *account.headings("category")]
+            unused = [h for role in INPUT_ROLES[1:] for h in account.headings(role)]
             unused += [h for h, why in account.left_out.items() if why == GIVES_LABELS_AWAY]
             if unused and columns is None:
                 warnings.warn(f"{quoted(unused)} are not features. {account}", stacklevel=2)
@@ -152,7 +152,7 @@ class SampleLabels:
             heading = id or next((h for h in self.account.headings("id") if h in source), None)
             frame = source.set_index(heading) if heading else source
             if heading or type(frame.index).__name__ != "RangeIndex":
-                used = [h for h, role in self.account.roles.items() if role not in _INPUT_ROLES]
+                used = [h for h, role in self.account.roles.items() if role not in INPUT_ROLES]
                 frame = frame.drop(columns=[*used, *self.account.left_out], errors="ignore")
                 frame = frame.iloc[self._rows_among(list(map(str, frame.index)))]
                 targets = distinct_targets(self.targets)
@@ -178,15 +178,7 @@ class SampleLabels:
             return self.matrix[:, [places[name] for name in names or ()]]
         if not names or (table := self.table) is None:
             raise ValueError(f"There are no columns of features in {self.account}")
-
-        def is_valid(values: np.ndarray) -> np.ndarray:
-            valid = np.abs(values) <= np.finfo(np.float32).max
-            faults = table.columns(names)[~valid] if not valid.all() else ()
-            valid[~valid] = [cell.casefold() in MISSING for cell in faults]
-            return valid
-
-        fix = f" Correct it, or leave the column out with {option('ignore')}."
-        return table.numbers(names, rule="a number or empty", valid=is_valid, fix=fix)
+        return numbers_or_gaps(table, names)
 
     def _rows_among(self, keys: list[str]) -> list[int]:
         if twice := repeated(keys):
@@ -214,6 +206,17 @@ class SampleLabels:
         return f"SampleLabels(samples={len(self)}, labels={len(self.taxonomy)})"
 
 
+def numbers_or_gaps(table: Table, names: list[str], decimal: str = "") -> np.ndarray:
+    def is_valid(values: np.ndarray) -> np.ndarray:
+        valid = np.abs(values) <= np.finfo(np.float32).max
+        faults = table.columns(names)[~valid] if not valid.all() else ()
+        valid[~valid] = [cell.casefold() in GAPS for cell in faults]
+        return valid
+
+    fix = f" Correct it, or name the column with {option('category')} or {option('ignore')}."
+    return table.numbers(names, rule="a number or empty", valid=is_valid, fix=fix, decimal=decimal)
+
+
 def joined(labels: SampleLabels, path: StrPath, named: Mapping[str, Sequence[str]]) -> SampleLabels:
     """The same samples, with the inputs that another table has under their ids."""
     own, likely = labels.account, next(iter(labels.account.headings("id")), None)
@@ -228,7 +231,7 @@ def joined(labels: SampleLabels, path: StrPath, named: Mapping[str, Sequence[str
     rows = labels._rows_among(lines if is_by_line else row_ids(parsed.table, heading))
     columns.table = table = parsed.table.take(rows)
     # What the label file uses or ignores is no input here either.
-    roles = {h: role for h, role in own.roles.items() if role not in (*_INPUT_ROLES, "id")}
+    roles = {h: role for h, role in own.roles.items() if role not in (*INPUT_ROLES, "id")}
     ignored = {h: why for h, why in own.left_out.items() if why == "ignored"}
     columns.roles |= {table.heading(h) if h in table else h: role for h, role in roles.items()}
     columns.left_out |= {table.heading(h) if h in table else h: why for h, why in ignored.items()}

@@ -62,7 +62,7 @@ def row_paths(table: Table, form: LabelForm) -> list[list[Names]]:
         if cells in found:
             continue
         if form.layout == "levels":
-            paths = [_of_levels(cells, form.headings, table.place(row))]
+            paths: Sequence[Sequence[str]] = [_of_levels(cells, form.headings, table.place(row))]
         else:
             paths = [path for cell in cells for path in _of_cell(cell, form)]
         found[cells] = [tuple(map(_whole, path)) for path in paths if path]

@@ -49,6 +49,7 @@ def read_labels(
     annotator: str | None = None,
     group: str | None = None,
     text: str | Sequence[str] | None = None,
+    category: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
     inputs: StrPath | None = None,
     votes: Votes = "majority",
@@ -72,6 +73,7 @@ def read_labels(
         annotator: The heading of who gave the row.
         group: The heading of what must stay on one side of a split, such as the recording.
         text: The heading of the texts, or several.
+        category: Headings of codes that look like numbers or dates.
         ignore: Headings that are neither labels nor inputs.
         inputs: A second table, which has the samples' features or texts under their ids.
         votes: How many of a sample's annotators must give a label. A tied majority is unknown.
@@ -107,7 +109,7 @@ def read_labels(
     is_own = taxonomy is None or (form is not None and form.gave_taxonomy)
     lookup = Lookup(taxonomy or _NO_LABELS)
     # These may name columns of either file.
-    either = {"ignore": ignore, "text": text, "group": group, "id": id}
+    either = {"ignore": ignore, "text": text, "category": category, "group": group, "id": id}
     shared = {role: _listed(headings) for role, headings in either.items()}
     if Path(path).is_dir():
         if group is not None and inputs is None:
