@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from torch_onto import Taxonomy
-from torch_onto.pipeline.calibration import Calibration, Candidates
+from torch_onto.pipeline.calibration import PRECISIONS, Calibration, Candidates, Trial
 
 TAX = Taxonomy.from_dict({"all": {f"p{p}": [f"c{p}{c}" for c in range(3)] for p in range(4)}})
 LEAVES = np.array(TAX.labels)[TAX.leaves]
@@ -24,6 +24,10 @@ def drawn(count, seed, sharpness=2.0):
     return candidates, TAX.complete(LEAVES[truth].tolist()), leaves
 
 
+def fit(candidates, y, taxonomy, groups=None, precisions=PRECISIONS):
+    return Calibration.fit(Trial(candidates, y, groups), taxonomy, precisions)
+
+
 def outcome(calibration, precision, candidates, y):
     given = TAX.marks(calibration.decide(candidates, calibration.cuts_at(precision)).labels)
     return given, (given * y).sum() / given.sum()
@@ -31,7 +35,7 @@ def outcome(calibration, precision, candidates, y):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return Calibration.fit(*drawn(4000, 0)[:2], TAX)
+    return fit(*drawn(4000, 0)[:2], TAX)
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +70,7 @@ def test_precision_holds_and_as_many_get_a_leaf_as_by_one_cut(calibration, new, 
 
 
 def test_few_samples_seldom_promise_too_much(new):
-    fitted = [
-        Calibration.fit(*drawn(150, seed)[:2], TAX, None, np.array([0.9])) for seed in range(2, 32)
-    ]
+    fitted = [fit(*drawn(150, seed)[:2], TAX, None, np.array([0.9])) for seed in range(2, 32)]
     candidates, y = new[0].some(is_used := np.arange(20_000) < 5000), new[1][is_used]
     reached = [outcome(own, 0.9, candidates, y)[1] for own in fitted if np.isfinite(own.cuts).any()]
     assert len(reached) > 20
@@ -76,7 +78,7 @@ def test_few_samples_seldom_promise_too_much(new):
 
 
 def test_a_precision_that_the_samples_cannot_show_is_refused():
-    few = Calibration.fit(*drawn(60, 0)[:2], TAX)
+    few = fit(*drawn(60, 0)[:2], TAX)
     with pytest.raises(
         ValueError, match=r"The 60 held-out samples .* pass precision=0\.\d+ or less"
     ):
@@ -90,7 +92,7 @@ def test_copies_are_no_further_evidence():
     candidates, y, _ = drawn(100, 0)
     copies, rows = Candidates.joined([candidates] * 20), np.tile(np.arange(100), 20)
     as_unrelated, grouped, alone = (
-        Calibration.fit(*given, TAX, groups, np.array([0.99])).cuts
+        fit(*given, TAX, groups, np.array([0.99])).cuts
         for *given, groups in [
             (copies, y[rows], None),
             (copies, y[rows], rows),
@@ -105,7 +107,7 @@ def test_unknown_targets_count_neither_way():
     candidates, y, _ = drawn(1000, 0)
     hidden = y.toarray()
     hidden[500:] = -1
-    half = Calibration.fit(candidates.some(np.arange(1000) < 500), y[:500], TAX)
+    half = fit(candidates.some(np.arange(1000) < 500), y[:500], TAX)
     np.testing.assert_allclose(
-        Calibration.fit(candidates, TAX.complete(hidden), TAX).cuts[:, 0], half.cuts[:, 0]
+        fit(candidates, TAX.complete(hidden), TAX).cuts[:, 0], half.cuts[:, 0]
     )

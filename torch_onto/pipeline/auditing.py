@@ -17,9 +17,9 @@ from ..io.grid import csv_text
 from ..metrics import ConfusedPair, audit_labels
 from ..samples.lookup import Lookup
 from ..taxonomy import Taxonomy
-from ..train.split import group_numbers, membership, rarest_labels
 from .answers import printable
 from .evaluation import shown
+from .folds import fold_rows
 from .learning import Learner
 from .nearness import start_of_text
 from .predictor import Predictor
@@ -120,29 +120,20 @@ def audit(
 
 def out_of_fold_scores(learner: Learner, folds: int, verbose: bool) -> tuple[np.ndarray, Any]:
     """The scores, and whether the model that gave them had examples of the sample's labels."""
-    present = learner.samples.targets == 1
-    numbers = _fold_numbers(learner.samples, folds, learner.settings.seed)
-    scores, is_judged = np.zeros(present.shape, np.float32), np.ones(len(numbers), dtype=bool)
-    for fold in tqdm(range(folds), "folds", leave=False, disable=None if verbose else True):
-        held, kept = np.flatnonzero(numbers == fold), np.flatnonzero(numbers != fold)
-        model, encoded = learner.fitted_on(kept)
-        scores[held] = Predictor(model).scores(encoded, held, device=learner.device)
-        is_judged[held] = ~(present[held] @ (present[kept].sum(axis=0) == 0))
-    return scores, is_judged
-
-
-def _fold_numbers(samples: Samples, folds: int, seed: int) -> np.ndarray:
-    """Groups are dealt out in turn, label by label, so that each fold has its share of each."""
-    groups = group_numbers(samples.related, len(samples))
-    count = groups.max(initial=-1) + 1
+    samples, every = learner.samples, np.arange(len(learner.samples))
+    present, count = samples.targets == 1, len(np.unique(samples.related)) if len(samples) else 0
     if not 2 <= folds <= count:
         raise ValueError(
             f"{option('folds')} must be at least 2 and at most the number of unrelated labelled "
             f"samples, which is {count}, but is {folds}."
         )
-    strata = rarest_labels(membership(groups).T @ (samples.targets == 1))
-    order = np.argsort(strata + np.random.default_rng(seed).random(count))
-    return (np.argsort(order) % folds)[groups]
+    parts = fold_rows(samples, every, folds, learner.settings.seed)
+    scores, is_judged = np.zeros(present.shape, np.float32), np.ones(len(every), dtype=bool)
+    for held in tqdm(parts, "folds", leave=False, disable=None if verbose else True):
+        model, encoded = learner.fitted_on(kept := np.setdiff1d(every, held))
+        scores[held] = Predictor(model).scores(encoded, held, device=learner.device)
+        is_judged[held] = ~(present[held] @ (present[kept].sum(axis=0) == 0))
+    return scores, is_judged
 
 
 def _findings(samples: Samples, scores: np.ndarray, is_judged: Any, multi_label: bool) -> Audit:

@@ -6,15 +6,15 @@ import numpy as np
 import scipy.sparse as sp
 from torch import nn
 
-from ..nn import Classifier
+from ..nn import Classifier, NameScorer, WordScorer
 from ..nn.backbones.tabular import Standardize
 from ..train import embed
 from ..train.batches import Rows
-from .nearness import Index
+from .nearness import Index, comparable
 from .samples import Samples
 
 
-def plain_answers(samples: Samples, kept: Any, held: Any) -> dict[str, sp.csr_array]:
+def plain_answers(samples: Samples, kept: Any, held: Any, scorer: Any) -> dict[str, sp.csr_array]:
     """By method, the labels ``[held, labels]`` that it gives after seeing the ``kept`` samples."""
     present = samples.targets[kept] == 1
     sets = [
@@ -26,20 +26,16 @@ def plain_answers(samples: Samples, kept: Any, held: Any) -> dict[str, sp.csr_ar
     found = {"commonest answer": present[np.full(len(held), firsts[counts.argmax()])]}
     if isinstance(samples.inputs, np.ndarray) or sp.issparse(samples.inputs):
         first_windows = np.unique(samples.owners, return_index=True)[1]
-        known, new = _comparable(samples, first_windows[kept], first_windows[held])
+        known, new = _vectors(samples, first_windows[kept], first_windows[held], scorer)
         found = {"nearest neighbour": present[Index(known).nearest(new)[0][:, 0]], **found}
     return found
 
 
-def _comparable(samples: Samples, known: np.ndarray, new: np.ndarray) -> list[Any]:
-    """Dense columns are standardized. Sparse ones are words and the like, and stay as they are."""
+def _vectors(samples: Samples, known: np.ndarray, new: np.ndarray, scorer: Any) -> list[Any]:
+    """Words are weighed, and numbers standardized, as for the model."""
     inputs = samples.inputs
-    if sp.issparse(inputs):
-        used = sp.diags_array(~np.isin(range(inputs.shape[1]), samples.unused), dtype=np.float32)
-        parts = [sp.csr_array(inputs[rows] @ used, dtype=np.float32) for rows in (known, new)]
-        for part in parts:
-            np.nan_to_num(part.data, copy=False)
-        return parts
+    if isinstance(scorer, NameScorer | WordScorer):
+        return [comparable(scorer, inputs[rows]) for rows in (known, new)]
     scaler = Classifier(
         Standardize(inputs.shape[1]).fit(inputs, known, samples.unused), nn.Identity()
     )

@@ -67,6 +67,24 @@ class Candidates(NamedTuple):
         return Candidates(self.marks[samples], self.evidence[entries], self.similarity[samples])
 
 
+class Trial(NamedTuple):
+    """A model's candidates for samples that it never saw, with their targets and their groups."""
+
+    candidates: Candidates
+    y: sp.csr_array
+    groups: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Trial"]) -> Self:
+        candidates, y, groups = zip(*parts, strict=True)
+        return cls(
+            Candidates.joined(candidates), sp.vstack(y, format="csr"), np.concatenate(groups)
+        )
+
+    def some(self, samples: np.ndarray) -> "Trial":
+        return Trial(self.candidates.some(samples), self.y[samples], self.groups[samples])
+
+
 class Decided(NamedTuple):
     """Each sample's labels, and a confidence for each of them if the model is calibrated."""
 
@@ -100,15 +118,8 @@ class Calibration:
     samples: int
 
     @classmethod
-    def fit(
-        cls,
-        candidates: Candidates,
-        y: sp.csr_array,
-        taxonomy: Taxonomy,
-        groups: Any = None,
-        precisions: Any = PRECISIONS,
-    ) -> Self:
-        """Fit on samples that the model did not learn from. Those of a group may err together."""
+    def fit(cls, trial: Trial, taxonomy: Taxonomy, precisions: Any = PRECISIONS) -> Self:
+        candidates, y, groups = trial
         rows, labels = candidates.marks.nonzero()
         truth = y[rows, labels] if len(rows) else np.zeros(0)
         similarities = np.quantile(candidates.similarity, _RANKS)

@@ -1,5 +1,6 @@
 """How well a model does on labelled samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 from .._devices import Device
 from ..metrics import average_precision, hierarchical_f1
 from ..train.split import group_numbers
-from .calibration import LEAST_SAMPLES, Calibration, Candidates, Decided
+from .calibration import LEAST_SAMPLES, Calibration, Candidates, Decided, Trial
 from .predictor import Predictor
 from .samples import Samples
 
@@ -45,6 +46,8 @@ class Evaluation:
     """The training targets, if these samples were held out from them."""
     baselines: dict[str, sp.csr_array] = field(default_factory=dict)
     """The answers of plainer methods, by name."""
+    further: Sequence[Trial] = ()
+    """Trials on other samples, which help to calibrate."""
 
     @classmethod
     def of(cls, predictor: Predictor, samples: Samples, rows: Any, device: Device) -> Self:
@@ -64,6 +67,10 @@ class Evaluation:
     @cached_property
     def y(self) -> sp.csr_array:
         return self.samples.targets[self.rows]
+
+    @property
+    def trial(self) -> Trial:
+        return Trial(self.candidates, self.y, self.samples.related[self.rows])
 
     @cached_property
     def answers(self) -> list[list[str]]:
@@ -172,15 +179,16 @@ class Evaluation:
     @cached_property
     def _calibrations(self) -> list[tuple[np.ndarray, Calibration]]:
         """Masks of rows, each with a calibration that those rows had no part in."""
-        if self.trained_on is None or len(self.rows) < LEAST_SAMPLES:
+        count = len(self.rows) + sum(len(own.groups) for own in self.further)
+        if self.trained_on is None or count < LEAST_SAMPLES:
             own = self.predictor.calibration
             return [] if own is None else [(np.ones(len(self.rows), dtype=bool), own)]
-        groups = group_numbers(self.samples.related[self.rows], len(self.rows))
+        groups = group_numbers(self.trial.groups, len(self.rows))
         folds = (groups if groups.any() else np.arange(len(groups))) % _FOLDS
 
         def fitted(rest: np.ndarray) -> Calibration:
-            evidence = self.candidates.some(rest), self.y[rest], self.predictor.taxonomy
-            return Calibration.fit(*evidence, groups[rest], REPORTED_PRECISIONS)
+            trial = Trial.joined([self.trial.some(rest), *self.further])
+            return Calibration.fit(trial, self.predictor.taxonomy, REPORTED_PRECISIONS)
 
         return [(folds == fold, fitted(folds != fold)) for fold in np.unique(folds)]
 

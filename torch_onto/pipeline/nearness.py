@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from sklearn.utils.extmath import row_norms
 
+from .._arrays import is_sparse, to_csr, to_numpy
 from ..io.stored import pack_strings, unpack_strings
+from ..nn import NameScorer, WordScorer
 from ..train.split import membership
 from .samples import Samples
 
 _MOST_CENTRES, _USUAL_MEMBERS, _LEAST_MEMBERS, _STEPS = 200, 20, 5, 5
 _CELLS_AT_ONCE, _MOSTLY_FILLED = 2**23, 0.1
-_SHOWN_CHARACTERS = 160
+_MOST_ENTRIES, _SHOWN_CHARACTERS = 2000, 160
 
 
 class Example(NamedTuple):
@@ -90,6 +94,21 @@ class Index:
         return dense, sp.csr_array(vectors[:, ~self._is_dense])
 
 
+def comparable(scorer: Any, h: Any) -> Any:
+    """A batch of what a scorer takes, weighed as it weighs it: counts of words become TF-IDF."""
+    h = to_csr(h) if is_sparse(h) else to_numpy(h)
+    if isinstance(scorer, WordScorer):
+        return scorer.tfidf(sp.csr_array(h))
+    if not isinstance(scorer, NameScorer):
+        return h
+    vectors = torch.from_numpy(to_numpy(h[:, : len(scorer.center)])).to(scorer.center)
+    directions = to_numpy(scorer.directions(vectors))
+    if scorer.words is None:
+        return directions
+    words = comparable(scorer.words, h[:, -scorer.words.in_channels :])
+    return sp.hstack([sp.csr_array(directions), words], format="csr")
+
+
 def cluster_centres(vectors: Any) -> Any:
     """Sum up the vectors by k-means. A centre is the mean of at least five, and so is no sample."""
     count = vectors.shape[0]
@@ -98,11 +117,21 @@ def cluster_centres(vectors: Any) -> Any:
     for _ in range(_STEPS):
         members = membership(Index(centres).nearest(vectors)[0][:, 0]).T.tocsr()
         members = members[members.sum(axis=1) >= min(_LEAST_MEMBERS, count)]
-        sums = members @ vectors
+        sums = _largest_entries(members @ vectors)
         # A mean of different texts is short. Each centre gets its members' usual length.
         lengths = members @ row_norms(vectors) / members.sum(axis=1)
         centres = sp.diags_array(lengths / row_norms(sums).clip(min=1e-30)) @ sums
     return centres.astype(np.float32)
+
+
+def _largest_entries(rows: Any) -> Any:
+    """Rare words would make a centre as large as its members together, and add little to it."""
+    if sp.issparse(rows):
+        for start, stop in pairwise(rows.indptr):
+            values = rows.data[start:stop]
+            values[np.argsort(-abs(values))[_MOST_ENTRIES:]] = 0
+        rows.eliminate_zeros()
+    return rows
 
 
 def stacked(parts: Sequence[Any]) -> Any:

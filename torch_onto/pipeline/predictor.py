@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from .._arrays import is_sparse, pool_rows, to_csr
+from .._arrays import pool_rows
 from .._devices import Device
 from .._messages import option
 from ..metrics import Thresholds
@@ -21,10 +21,10 @@ from ..storage import load
 from ..taxonomy import Taxonomy
 from ..train.batches import Batch
 from ..train.inference import over_batches
-from ..train.split import membership
+from ..train.split import group_numbers, membership
 from . import kinds
-from .calibration import LEAST_SAMPLES, Calibration, Candidates, Decided
-from .nearness import Example, Examples, Index, cluster_centres, stacked, start_of_text
+from .calibration import LEAST_SAMPLES, Calibration, Candidates, Decided, Trial
+from .nearness import Example, Examples, Index, cluster_centres, comparable, stacked, start_of_text
 from .samples import Kind, Samples
 from .unlabelled import read_inputs
 
@@ -306,8 +306,9 @@ class Predictor:
                 f"Calibration needs at least {LEAST_SAMPLES} samples, but got {len(items)}."
             )
         own = self if trained_on is None else self.with_centres(self.read(trained_on), None, device)
-        candidates = Candidates.joined(list(map(own.candidates, own.scored(items, None, device))))
-        return replace(own, calibration=Calibration.fit(candidates, targets, own.taxonomy, groups))
+        items = replace(items, targets=targets, related=group_numbers(groups, len(items)))
+        trial = own.trial(items, np.arange(len(items)), device)
+        return replace(own, calibration=Calibration.fit(trial, own.taxonomy))
 
     def with_examples(self, inputs: Any, y: Any, *, device: Device = None) -> Self:
         """Get a predictor that holds some samples, and so can ``explain``.
@@ -345,6 +346,11 @@ class Predictor:
         return (
             self._of_samples(items, samples[part], device) for part in self._parts(len(samples))
         )
+
+    def trial(self, items: Samples, samples: np.ndarray, device: Device) -> Trial:
+        """Try the model on some encoded and labelled samples."""
+        parts = list(map(self.candidates, self.scored(items, samples, device)))
+        return Trial(Candidates.joined(parts), items.targets[samples], items.related[samples])
 
     def candidates(self, scored: Scored) -> Candidates:
         """What calibration needs to know about some scored samples."""
@@ -407,7 +413,7 @@ class Predictor:
         def of_batch(batch: Batch) -> list[Tensor]:
             h = batch.logits(model.backbone)
             if with_vectors:
-                parts.append(to_csr(h) if is_sparse(h) else h.float().cpu().numpy())
+                parts.append(comparable(self.head.scorer, h))
             return [model.probabilities(model.head(h))]
 
         def of_data(data: Any) -> Tensor:

@@ -1,6 +1,7 @@
 """Training from files, into a folder that a killed run can go on from."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from ..train import holdout
 from ..train.processes import processes
 from ..train.split import split_rows
 from .baselines import plain_answers
-from .calibration import LEAST_SAMPLES, Calibration, Candidates
+from .calibration import LEAST_SAMPLES, Calibration, Trial
 from .evaluation import Evaluation, thinned
+from .folds import fold_rows
 from .learning import Learned, Learner
 from .predictor import Predictor
 from .reading import read_samples
@@ -28,6 +30,7 @@ from .settings import Settings
 from .survey import Survey
 
 _TUNING_SHARE = 0.15
+_FURTHER_FOLDS, _ENOUGH_TO_CALIBRATE = 4, 1800
 _LEAST_TO_JUDGE = 100
 """A fifth of fewer labelled samples would give figures that are mostly luck."""
 
@@ -97,7 +100,7 @@ def train(
     # Until it is saved, the model takes the encoded samples, so that no encoder runs again.
     predictor, evaluation = Predictor(learned.over_samples, form=samples.form), None
     if len(held):
-        predictor, evaluation = _judged(predictor, learned, (kept, tuning, held), device)
+        predictor, evaluation = _judged(predictor, learner, learned, (kept, tuning, held))
     if keep_examples and len(samples):
         predictor = replace(predictor, examples=predictor.examples_of(learned.samples, device))
     survey = Survey(predictor, learned.samples, device) if samples.unlabelled else None
@@ -119,29 +122,42 @@ def _split(learner: Learner) -> tuple[Any, Any, Any]:
 
 
 def _judged(
-    final: Predictor, learned: Learned, split: tuple[Any, Any, Any], device: Device
+    final: Predictor, learner: Learner, learned: Learned, split: tuple[Any, Any, Any]
 ) -> tuple[Predictor, Evaluation]:
     """The final model with its thresholds and calibration, and how the first did.
 
     How the first model does on samples that it never saw stands for the final one on new data.
     """
-    samples, y, (kept, tuning, held) = learned.samples, learned.samples.targets, split
-    first, unseen = replace(final, model=learned.first), held
+    samples, device, (kept, tuning, held) = learned.samples, learner.device, split
+    first, further = replace(final, model=learned.first).with_centres(samples, kept, device), []
     if first.head.multi_label:
         unseen = np.union1d(tuning, held).astype(int)
         final = replace(final, thresholds=_thresholds(first, samples, unseen, device))
         first = replace(first, thresholds=_thresholds(first, samples, tuning, device))
-    first = first.with_centres(samples, kept, device)
+        further.append(first.trial(samples, tuning, device))
     evaluation = Evaluation.of(first, samples, held, device)
-    if len(unseen) >= LEAST_SAMPLES:
-        candidates = evaluation.candidates
-        if len(unseen) > len(held):
-            parts = first.scored(samples, unseen, device)
-            candidates = Candidates.joined(list(map(first.candidates, parts)))
-        fitted = Calibration.fit(candidates, y[unseen], final.taxonomy, samples.related[unseen])
-        final = replace(final.with_centres(samples, kept, device), calibration=fitted)
-    baselines = plain_answers(samples, kept, held)
-    return final, replace(evaluation, trained_on=y[kept], baselines=baselines)
+    further += _further_trials(learner, first, kept)
+    if len((trial := Trial.joined([evaluation.trial, *further])).groups) >= LEAST_SAMPLES:
+        calibration = Calibration.fit(trial, final.taxonomy)
+        final = replace(final.with_centres(samples, kept, device), calibration=calibration)
+    baselines = plain_answers(samples, kept, held, first.head.scorer)
+    trained_on = samples.targets[kept]
+    return final, replace(evaluation, trained_on=trained_on, baselines=baselines, further=further)
+
+
+def _further_trials(learner: Learner, first: Predictor, kept: Any) -> Iterator[Trial]:
+    """Few held-out samples bear out little. Where a model is cheap, others are held out in turn."""
+    samples = learner.samples
+    if len(samples) < _LEAST_TO_JUDGE or samples.unlabelled or learner.trains_backbone:
+        return
+    count = len(samples) - len(kept)
+    for held in fold_rows(samples, kept, _FURTHER_FOLDS, learner.settings.seed):
+        if count >= _ENOUGH_TO_CALIBRATE or learner.encoded.linear is None:
+            return
+        model, encoded = learner.fitted_on(rest := np.setdiff1d(range(len(samples)), held))
+        own = replace(first, model=model).with_centres(encoded, rest, learner.device)
+        yield own.trial(encoded, held, learner.device)
+        count += len(held)
 
 
 def _thresholds(predictor: Predictor, samples: Samples, rows: Any, device: Device) -> Thresholds:
