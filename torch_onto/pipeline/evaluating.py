@@ -43,7 +43,7 @@ def evaluate(
 
         check_writable(Path(out, FILES[0]))
         refuse_existing([] if overwrite else [Path(out, name) for name in FILES])
-    kind = predictor.checked_inputs()
+    kind = predictor.checked_inputs(device)
     settings = Settings(**options)
     samples = read_labelled(data, labels, predictor.taxonomy, settings, kind, predictor.form)
     evaluation = Evaluation.of(predictor, samples, range(len(samples)), device)

@@ -143,9 +143,5 @@ def start_of_text(samples: Samples, row: int) -> str:
     values = samples.values
     cells = values.iloc[row] if hasattr(values, "iloc") else []
     cells = [values[row]] if isinstance(values, list) else cells
-    return start_of(" | ".join(cell for cell in cells if isinstance(cell, str) and cell))
-
-
-def start_of(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(" | ".join(cell for cell in cells if isinstance(cell, str) and cell).split())
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"

@@ -20,6 +20,7 @@ from ..samples import LabelForm
 from ..storage import load
 from ..taxonomy import Taxonomy
 from ..train.batches import Batch
+from ..train.columns import ColumnEncoder
 from ..train.inference import over_batches
 from ..train.split import group_numbers, membership
 from . import kinds
@@ -109,7 +110,9 @@ class Predictor:
                 f"A {type(model).__name__} does not say how to read files. Save it as "
                 "Predictor(model, inputs)."
             )
-        if (encoder := getattr(model, "encoder_", None)) is not None:
+        if isinstance(encoder := getattr(model, "encoder_", None), ColumnEncoder):
+            return cls(model.model_, kinds.ColumnInputs(encoder.roles, encoder=encoder))
+        if encoder is not None:
             return cls._of_texts(model.model_, encoder)
         columns = list(getattr(model, "feature_names_in_", [])) or None
         return cls(model.model_, kinds.TableInputs(model.n_features_in_, columns))
@@ -135,22 +138,25 @@ class Predictor:
         """The labels, in the order of the scores' columns."""
         return self.head.taxonomy
 
-    def read(self, inputs: Any) -> Samples:
+    def read(self, inputs: Any, *, device: Device = None) -> Samples:
         """Read and encode new samples.
 
         Args:
             inputs: As for :meth:`predict`.
+            device: Where a table's texts are encoded. By default on a GPU if there is one.
 
         Returns:
             The samples, for :meth:`scores` or :meth:`window_scores`.
         """
-        kind = self.checked_inputs()
+        kind = self.checked_inputs(device)
         return kind.encode(read_inputs(inputs, kind, self.taxonomy))
 
-    def checked_inputs(self) -> Kind:
+    def checked_inputs(self, device: Device = None) -> Kind:
         """``inputs``, or an error if the predictor has none."""
         if self.inputs is None:
             raise ValueError("The model has no settings for reading files. Give it inputs.")
+        if isinstance(self.inputs, kinds.ColumnInputs):
+            return replace(self.inputs, device=device)
         return self.inputs
 
     def window_scores(
@@ -241,7 +247,7 @@ class Predictor:
         Returns:
             An answer for each sample, computed as it is asked for.
         """
-        kind, cuts = self.checked_inputs(), self._cuts_at(precision)
+        kind, cuts = self.checked_inputs(device), self._cuts_at(precision)
         if timeline and kind.holds != "recordings":
             raise ValueError(
                 f"{option('timeline', True)} is for recordings, but this model does not take audio."
@@ -300,12 +306,14 @@ class Predictor:
         Returns:
             A predictor that shares this one's network.
         """
-        items, targets = self._labelled(inputs, y)
+        items, targets = self._labelled(inputs, y, device)
         if len(items) < LEAST_SAMPLES:
             raise ValueError(
                 f"Calibration needs at least {LEAST_SAMPLES} samples, but got {len(items)}."
             )
-        own = self if trained_on is None else self.with_centres(self.read(trained_on), None, device)
+        own = self
+        if trained_on is not None:
+            own = self.with_centres(self.read(trained_on, device=device), None, device)
         items = replace(items, targets=targets, related=group_numbers(groups, len(items)))
         trial = own.trial(items, np.arange(len(items)), device)
         return replace(own, calibration=Calibration.fit(trial, own.taxonomy))
@@ -323,7 +331,7 @@ class Predictor:
         Returns:
             A predictor that shares this one's network.
         """
-        items, targets = self._labelled(inputs, y)
+        items, targets = self._labelled(inputs, y, device)
         return replace(self, examples=self.examples_of(replace(items, targets=targets), device))
 
     def examples_of(self, items: Samples, device: Device) -> Examples:
@@ -375,8 +383,8 @@ class Predictor:
             )
         return self.calibration.cuts_at(precision)
 
-    def _labelled(self, inputs: Any, y: Any) -> tuple[Samples, sp.csr_array]:
-        items, targets = self.read(inputs), self.taxonomy.complete(y)
+    def _labelled(self, inputs: Any, y: Any, device: Device) -> tuple[Samples, sp.csr_array]:
+        items, targets = self.read(inputs, device=device), self.taxonomy.complete(y)
         if len(items) != targets.shape[0]:
             raise ValueError(f"There are {len(items)} samples, but labels for {targets.shape[0]}.")
         return items, targets

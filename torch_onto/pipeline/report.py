@@ -20,7 +20,7 @@ from ..taxonomy import Taxonomy
 from .answers import answer_rows, printable
 from .calibration import LEAST_SAMPLES
 from .evaluation import Evaluation, shown
-from .nearness import start_of, start_of_text
+from .nearness import start_of_text
 from .predictor import Answer
 from .survey import Survey
 
@@ -289,17 +289,17 @@ def _percent(share: float) -> str:
 
 
 def _survey_sections(survey: Survey, to_label: str) -> Iterator[str]:
-    taxonomy, texts = survey.predictor.taxonomy, survey.samples.unlabelled.values
+    taxonomy, rest = survey.predictor.taxonomy, survey.samples.unlabelled
     yield _table([["samples", "count"], *([k, f"{v:,}"] for k, v in survey.summary.items())], 0)
     yield "<h2>What to label next</h2>"
     yield f"<p>{_TO_LABEL.format(len(survey.next_to_label), to_label)}</p>"
     firsts = [
-        [", ".join(map(taxonomy.name, survey.answers[row])), start_of(texts[row])]
+        [", ".join(map(taxonomy.name, survey.answers[row])), start_of_text(rest, row)]
         for row in survey.next_to_label[:10]
     ]
     yield _table([["the model's guess", "sample"], *firsts], 0, 1)
     header, *rows = survey.label_rows()
-    rows, unused = [[*row[:3], start_of(row[3])] for row in rows], [r[2] for r in rows].count("0")
+    unused = [row[2] for row in rows].count("0")
     yield "<h2>What each label attracted</h2>"
     yield f"<p>{_ATTRACTED.format(unused, len(taxonomy))}</p>"
     yield _table(_outlined([header, *rows], taxonomy, np.ones(len(taxonomy), dtype=bool)), 0, 2)

@@ -5,19 +5,22 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..nn import NameScorer
 from ..samples.lookup import Lookup
 from ..train.few_labels.unlabelled import worth_labelling
+from .nearness import comparable, start_of_text
 from .predictor import Predictor
 from .samples import Samples
 
 MOST_TO_LABEL = 100
-_SAMPLES_AT_ONCE = 4096
+_PROJECTED = 128
 
 
 @dataclass(frozen=True)
 class Survey:
-    """``predictor`` takes the ``inputs`` of ``samples.unlabelled``, which start with vectors."""
+    """``predictor`` takes the ``inputs`` of ``samples.unlabelled``."""
 
     predictor: Predictor
     samples: Samples
@@ -39,9 +42,14 @@ class Survey:
     @cached_property
     def next_to_label(self) -> list[int]:
         """Unlabelled samples that are each typical of many doubtful ones, the most useful first."""
-        rest, channels = self.samples.unlabelled, len(self.predictor.head.scorer.center)
-        first_windows = np.unique(rest.owners, return_index=True)[1]
-        vectors = rest.inputs[first_windows][:, :channels].toarray()
+        rest, scorer = self.samples.unlabelled, self.predictor.head.scorer
+        inputs = rest.inputs[np.unique(rest.owners, return_index=True)[1]]
+        if isinstance(scorer, NameScorer):
+            vectors = inputs[:, : len(scorer.center)].toarray()
+        else:  # Words alone are too wide to cluster, and a random projection keeps their distances.
+            shape = inputs.shape[1], _PROJECTED
+            projection = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+            vectors = comparable(scorer, inputs) @ projection
         return worth_labelling(vectors, 1 - self._decided[1], MOST_TO_LABEL).tolist()
 
     def label_rows(self) -> list[list[str]]:
@@ -49,11 +57,11 @@ class Survey:
         taxonomy, confidences = self.predictor.taxonomy, self._decided[1]
         chosen = taxonomy.encode_sparse(self.answers)
         counts, surest = chosen.sum(axis=0), chosen.multiply(confidences[:, None]).argmax(axis=0)
-        texts = self.samples.unlabelled.values
-        rows = zip(taxonomy.labels, taxonomy.names, counts, surest, strict=True)
+        texts = [start_of_text(self.samples.unlabelled, row) for row in surest]
+        rows = zip(taxonomy.labels, taxonomy.names, counts, texts, strict=True)
         return [
             ["label", "name", "samples attracted", "the surest of them"],
-            *([label, name, str(n), texts[best] if n else ""] for label, name, n, best in rows),
+            *([label, name, str(n), text if n else ""] for label, name, n, text in rows),
         ]
 
     def rows_to_label(self, group: str | None) -> list[list[str]]:
@@ -65,7 +73,7 @@ class Survey:
         columns = {
             samples.kind.id: [*rest.ids, *samples.ids],
             group: [*rest.groups, *samples.groups],
-            samples.kind.column: [*rest.values, *samples.values],
+            **_input_columns(rest, samples),
             "label": ["?"] * len(rest) + cells,
         }
         named = {heading: own for heading, own in columns.items() if heading is not None}
@@ -76,8 +84,14 @@ class Survey:
     def _decided(self) -> tuple[list[list[str]], np.ndarray]:
         """Each sample's answer, and the probability of its likeliest leaf."""
         rest, answers, confidences = self.samples.unlabelled, [], []
-        for part in np.array_split(np.arange(len(rest)), -(-len(rest) // _SAMPLES_AT_ONCE)):
-            scores = self.predictor.scores(rest, part, device=self.device)
+        for scores, _ in self.predictor.scored(rest, None, self.device):
             answers += self.predictor.decode(scores)
             confidences.append(scores[:, self.predictor.taxonomy.leaves].max(1))
         return answers, np.concatenate(confidences)
+
+
+def _input_columns(first: Samples, second: Samples) -> dict[str, list[Any]]:
+    if not isinstance(first.values, pd.DataFrame):
+        return {second.kind.column: [*first.values, *second.values]}
+    frame = pd.concat([first.values, second.values]).astype(object)
+    return frame.where(frame.notna(), "").to_dict("list")

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 from torch import nn
 
+from ..._devices import Device
 from ...train.columns import ColumnEncoder, Role
 from ...train.encoding import encoded
 from ..samples import Samples
@@ -20,12 +21,14 @@ class ColumnInputs:
         id: The heading of the ids in the training data.
         spellings: How each column of dates or numbers was written in the training data.
         encoder: Turns rows into features. Training fits it.
+        device: Where its pretrained encoder runs. It is not saved.
     """
 
     roles: dict[str, Role]
     id: str | None = None
     spellings: dict[str, str] = field(default_factory=dict)
     encoder: ColumnEncoder | None = field(default=None, repr=False)
+    device: Device = field(default=None, repr=False)
     holds: ClassVar = "columns"
 
     @property
@@ -34,7 +37,7 @@ class ColumnInputs:
 
     def encode(self, samples: Samples) -> Samples:
         frame = samples.values
-        inputs = frame if self.encoder is None else encoded(self.encoder, frame, None)
+        inputs = frame if self.encoder is None else encoded(self.encoder, frame, self.device)
         return replace(samples, kind=self, inputs=inputs, owners=np.arange(len(samples)))
 
     def exported(self, scorer: nn.Module, *, multi_label: bool) -> NoReturn:
