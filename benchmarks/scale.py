@@ -16,12 +16,11 @@ from torch_onto import OntologyClassifier, Taxonomy
 
 # Rows, labels and columns.
 SIZES = {
-    "smoke": (400, 20, 100),
-    "default": (50_000, 2000, 5000),
+    "smoke": (400, 20, 10_000),
+    "default": (200_000, 4000, 20_000),
     "full": (1_000_000, 20_000, 50_000),
 }
 CHUNK, CHILDREN, WORDS_OF_A_LABEL = 2000, 10, 16
-QUICK = {"members": 1, "epochs": 1, "shape": "exact", "pooling": 0}
 
 
 def samples(taxonomy, words, count, columns, rng):
@@ -38,12 +37,11 @@ def samples(taxonomy, words, count, columns, rng):
     return x, np.array(taxonomy.labels)[leaves]
 
 
-def run(rows, labels, columns, options):
-    OntologyClassifier(**QUICK).fit(np.eye(2)[[0, 1] * 8], ["a", "b"] * 8)  # For its imports.
+def run(rows, labels, columns):
     rng = np.random.default_rng(0)
     taxonomy = Taxonomy.from_edges([(f"n{n // CHILDREN}", f"n{n}") for n in range(1, labels)])
     words = rng.integers(columns, size=(labels, WORDS_OF_A_LABEL), dtype=np.int32)
-    model = OntologyClassifier(taxonomy, **options)
+    model = OntologyClassifier(taxonomy)
     training = timed(model.fit, *samples(taxonomy, words, rows, columns, rng))[1]
     right = predicting = 0
     for start in range(0, rows, CHUNK):
@@ -54,15 +52,19 @@ def run(rows, labels, columns, options):
     return right / rows, training, predicting, peak * (1 if sys.platform == "darwin" else 1024)
 
 
+def run_warm(*size):
+    run(*SIZES["smoke"])  # So that imports and compilation are not counted.
+    return run(*size)
+
+
 def main(args):
-    most, labels, columns = SIZES[args.size]
-    options, first = QUICK if args.size == "smoke" else {}, None
+    (most, labels, columns), first = SIZES[args.size], None
     title = f"rows, with {labels:,} labels and {columns:,} columns"
     print_header(title, "accuracy", "training", "predicting", "peak", "times the first row's time")
     for rows in (most // 10, most):
         try:
             accuracy, *times, peak = in_new_process(
-                run, rows, labels, columns, options, limit=args.limit
+                run_warm, rows, labels, columns, limit=args.limit
             )
         except subprocess.TimeoutExpired:
             print_row(f"{rows:,}", f"stopped after {args.limit} s", *[""] * 4)
