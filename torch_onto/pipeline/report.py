@@ -85,7 +85,7 @@ _MEANINGS = {
     "macro average precision": "The same for each label, averaged, so that rare ones count fully.",
     "in average precision": "The random part of the samples that those two come from.",
 }
-_CONFUSED_LABELS, _DRAWN_LABELS, _SHOWN_MISTAKES = 40, 90, 10
+_CONFUSED_LABELS, _DRAWN_LABELS, _SHOWN_MISTAKES = 40, 60, 10
 _CONFUSION = (
     f"How many samples of each row's label got each column's, for up to {_CONFUSED_LABELS} of the "
     "commonest labels. The colour is their share of the row. Relatives stand side by side."

@@ -52,6 +52,12 @@ def taxonomy_tree(taxonomy: Taxonomy, scores: Any = None) -> Figure:
             sizes[parent] += sizes[label]
     rows /= sizes
 
+    names = list(map(plain, taxonomy.names))
+    if scores is not None:
+        whole.check_width(np.shape(scores), "scores")
+        values = to_numpy(scores)[whole.indices(taxonomy.labels)]
+        names = [n if np.isnan(v) else f"{n} ({v:.2f})" for n, v in zip(names, values, strict=True)]
+
     is_wheel, levels = tips > _MOST_ROWS, depths.max() + 1
     if is_wheel:
         angles = 2 * np.pi * rows / tips
@@ -60,21 +66,14 @@ def taxonomy_tree(taxonomy: Taxonomy, scores: Any = None) -> Figure:
         figure, size = new_figure(*[min(15, 7 + tips / 50)] * 2), np.clip(2000 / tips, 3.5, 8)
     else:
         points = np.column_stack([depths, -rows])
-        figure, size = new_figure(min(2 + 2 * levels, 24), 1 + 0.22 * tips), 9
+        column = max(2, 0.4 + 0.085 * max(map(len, names)))  # In inches, so that no names meet.
+        figure, size = new_figure(min(column * (levels + 0.7), 24), 1 + 0.22 * tips), 9
     axes, (above, below) = figure.subplots(), taxonomy.edge_index
     lines, colours = np.stack([points[above], points[below]], 1), outline.colours
-    names = list(map(plain, taxonomy.names))
     if scores is not None:
-        whole.check_width(np.shape(scores), "scores")
-        values = to_numpy(scores)[whole.indices(taxonomy.labels)]
         colours = _SCALE.to_rgba(values)
-        names = [
-            name if np.isnan(v) else f"{name} ({v:.2f})"
-            for name, v in zip(names, values, strict=True)
-        ]
-        figure.colorbar(
-            ScalarMappable(_SCALE.norm, _SCALE.cmap), ax=axes, shrink=0.3, fraction=0.02
-        )
+        scale = ScalarMappable(_SCALE.norm, _SCALE.cmap)
+        figure.colorbar(scale, ax=axes, shrink=0.3, fraction=0.02)
     for style, own in {
         "-": above == outline.parents[below],
         "--": above != outline.parents[below],
