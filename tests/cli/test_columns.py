@@ -145,3 +145,27 @@ def test_the_kind_of_model_follows_the_columns(products, monkeypatch):
     samples = read_samples("products.csv", ignore=[*others, "price"])
     assert (samples.kind.holds, samples.encoder) == ("columns", None)
     assert "torch-onto[encoders]" in str(samples)
+
+
+def test_a_table_without_texts(products, run):
+    paths = products["category"]
+    shelves = paths.str[0] + np.random.default_rng(0).choice(list("abc"), 120)
+    sizes = paths.str.endswith(("Pans", "Other")) + products["price"] / 1e4
+    products[["added", "category"]].assign(shelf=shelves, size=sizes).to_csv("t.csv", index=False)
+    run("train", "t.csv", "--members", 1, "--epochs", 30, "--out", "m")
+    assert load("m").predict({"shelf": "Ga", "size": 0.1}) == [("0", ["Garden > Hoses"])]
+    with pytest.raises(ValueError, match="takes a frame or dicts"):
+        load("m").predict(np.ones((1, 3)))
+
+
+def test_a_mixed_table_with_few_labels_and_an_encoder(products, run):
+    products.assign(category=products["category"][:12]).to_csv("t.csv", index=False)
+    options = ["--encoder", text_model("encoder"), "--empty", "unlabelled", "--out", "m"]
+    assert "unlabelled: 108" in run("train", "t.csv", *options).err
+    assert pd.read_csv("m/to-label.csv")["name"].isin(products["name"][12:]).all()
+    assert load("m").predict("iron skillet") == [("0", ["Kitchen > Pans"])]
+
+
+def test_compare(run):
+    run("compare", "products.csv", *WORDS, "--seeds", 2, "--epochs", 3, "--out", "c")
+    assert len(pd.read_csv("c/comparison.csv")) > 1

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,9 @@ import numpy as np
 from .._messages import option, quoted
 from ..nn.backbones.image import DEFAULT_IMAGE_ENCODER, ImageEncoder
 from ..nn.backbones.pretrained import PretrainedEncoder
-from ..nn.backbones.text import TextEncoder
 from ..samples import SampleLabels
 from ..samples.labels import INPUT_ROLES
-from ..text.encoders import DEFAULT_ENCODER
+from ..train.encoding import WORDS_ALONE, text_encoder
 from ..train.few_labels.names import check_usable_names, has_usable_names
 from . import kinds
 from .arrays import checked_matrix, is_array, read_array, rows_in_order
@@ -23,9 +21,9 @@ from .kinds.image import thumbnails
 from .samples import FILE_SUFFIXES, Samples
 from .screening import is_unique, leaving_out, useless_columns, without_leaks
 from .settings import Settings
-from .unlabelled import values_for
+from .unlabelled import text_columns, values_for
 
-_NO_ENCODER = "none"
+_INSTALL = 'pip install "torch-onto[encoders]"'
 
 
 def training_samples(
@@ -43,23 +41,31 @@ def training_samples(
     roles = _input_roles(rows)
     if set(roles.values()) <= {"number"}:
         return _of_numbers(rows, rows.features(), list(roles), settings)
-    texts, encoder = rows.account.headings("text"), _text_encoder(settings)
-    # Only the model of one text can be fine-tuned, or learn from samples without labels.
-    needs_one_text = settings.fine_tune or 2 * rows.labelled.sum() < len(rows)
-    if encoder and len(texts) == 1 and (len(roles) == 1 or needs_one_text):
-        return _of_texts(rows, texts[0], encoder, settings)
-    if encoder and texts and (settings.fine_tune or not rows.labelled.any()):
-        aim = "Fine-tuning" if settings.fine_tune else "Training without labels"
+    if not (texts := rows.account.headings("text")):
+        _refuse_encoder(settings)
+    elif not rows.labelled.any():
+        check_usable_names(rows.taxonomy)
+    if settings.fine_tune and len(texts) > 1:
         raise ValueError(
-            f"{aim} takes one column of texts, but {rows.account.path} has {quoted(texts)}. "
+            f"Fine-tuning takes one column of texts, but {rows.account.path} has {quoted(texts)}. "
             f"Choose one with {option('text', texts[0])}."
         )
-    return _of_columns(rows, roles, settings)
+    encoder = text_encoder(settings.encoder) if texts else None
+    if encoder is not None and (len(roles) == 1 or settings.fine_tune):
+        kind = kinds.TextInputs(
+            texts[0], encoder.tokenizer, encoder.tokens, _id(rows), encoder.prompt
+        )
+        return _encoded(rows, values_for(kind, rows), kind, encoder.network, settings)
+    if settings.fine_tune:
+        raise ValueError(
+            f"Fine-tuning needs an encoder, not words alone. It comes with {_INSTALL}."
+        )
+    return _of_columns(rows, roles, encoder, settings)
 
 
 def _of_images(samples: Samples, settings: Settings) -> Samples:
-    if settings.encoder == _NO_ENCODER:
-        raise ValueError(f"Images need an encoder. Leave out {option('encoder', _NO_ENCODER)}.")
+    if settings.encoder == WORDS_ALONE:
+        raise ValueError(f"Images need an encoder. Leave out {option('encoder', WORDS_ALONE)}.")
     small = thumbnails(samples.values)
     encoder = ImageEncoder.from_name(settings.encoder or DEFAULT_IMAGE_ENCODER)
     return replace(
@@ -83,32 +89,26 @@ def _of_numbers(
     return kind.encode(samples)
 
 
-def _of_texts(rows: SampleLabels, column: str, encoder: str, settings: Settings) -> Samples:
-    if not rows.labelled.any():
-        check_usable_names(rows.taxonomy)
-    text = TextEncoder.from_name(encoder)
-    kind = kinds.TextInputs(column, text.tokenizer, text.tokens, _id(rows), text.prompt)
-    uses_rest = has_usable_names(rows.taxonomy) and not settings.fine_tune
-    samples = labelled_samples(rows, values_for(kind, rows), [column], keep_unlabelled=uses_rest)
-    rest = samples.unlabelled and kind.encode(samples.unlabelled)
-    return kind.encode(replace(samples, encoder=text.network, unlabelled=rest))
-
-
-def _of_columns(rows: SampleLabels, roles: dict[str, str], settings: Settings) -> Samples:
+def _of_columns(rows: SampleLabels, roles: Any, encoder: Any, settings: Settings) -> Samples:
     frame, spellings = _frame(rows, roles, settings)
-    samples = labelled_samples(rows, frame, roles)
-    [account], encoder = samples.accounts, "text" in roles.values() and _text_encoder(settings)
-    if not encoder:
-        _refuse_encoder(settings)
-    if "text" in roles.values() and not (encoder or settings.encoder):
-        reason = 'they need: pip install "torch-onto[encoders]"'
-        account = leaving_out(account, ["the texts' vectors"], reason)
+    kind = kinds.ColumnInputs(roles, _id(rows), spellings)
+    samples = _encoded(rows, frame, kind, encoder, settings)
+    [account] = samples.accounts
+    if "text" in roles.values() and encoder is None and settings.encoder is None:
+        account = leaving_out(account, ["the texts' vectors"], f"they need {_INSTALL}")
     orders = {h: f"date, {spellings[h]}" for h in account.headings("date") if h in spellings}
-    account = replace(account, roles={**account.roles, **orders})
-    samples = replace(
-        samples, accounts=(account,), encoder=TextEncoder.from_name(encoder) if encoder else None
-    )
-    return kinds.ColumnInputs(roles, id=_id(rows), spellings=spellings).encode(samples)
+    return replace(samples, accounts=(replace(account, roles={**account.roles, **orders}),))
+
+
+def _encoded(
+    rows: SampleLabels, values: Any, kind: Any, encoder: Any, settings: Settings
+) -> Samples:
+    """Where texts can be matched with the labels' names, samples without labels are of use too."""
+    uses_rest = bool(text_columns(kind)) and has_usable_names(rows.taxonomy)
+    uses_rest = uses_rest and not settings.fine_tune
+    samples = labelled_samples(rows, values, kind.columns, keep_unlabelled=uses_rest)
+    rest = samples.unlabelled and kind.encode(samples.unlabelled)
+    return kind.encode(replace(samples, encoder=encoder, unlabelled=rest))
 
 
 def _with_useful_columns(rows: SampleLabels, settings: Settings) -> SampleLabels:
@@ -146,14 +146,8 @@ def _id(rows: SampleLabels) -> str | None:
     return next(iter(rows.account.headings("id")), None)
 
 
-def _text_encoder(settings: Settings) -> str | None:
-    if settings.encoder is None and (settings.fine_tune or find_spec("sentence_transformers")):
-        return DEFAULT_ENCODER
-    return _named_encoder(settings)
-
-
 def _named_encoder(settings: Settings) -> str | None:
-    name = None if settings.encoder == _NO_ENCODER else settings.encoder
+    name = None if settings.encoder == WORDS_ALONE else settings.encoder
     if settings.fine_tune and name is None:
         raise ValueError(
             f"Only a pretrained encoder can be fine-tuned. Name one with {option('encoder')}."
@@ -181,8 +175,7 @@ def labelled_samples(
     ):
         raise ValueError(
             f"{rows.account.path} gives no sample a label. If it has a column of labels, name it "
-            f"with {option('label')}. Only one column of texts, under a frozen encoder, can do "
-            "without labels."
+            f"with {option('label')}. Only texts can do without labels, and not in fine-tuning."
         )
     others = {h: role for h, role in rows.account.roles.items() if h not in used}
     unused = [h for h, role in others.items() if role in INPUT_ROLES]
