@@ -88,8 +88,7 @@ def test_an_array_stays_on_disk(blobs):
 def test_a_column_of_a_separate_table_can_be_ignored(blobs):
     notes = [f"seen on day {day}" for day in range(80)]
     pd.read_csv("table.csv").drop(columns="label").assign(note=notes).to_csv("x.csv", index=False)
-    with pytest.raises(ValueError, match="leave them out with ignore="):
-        read_samples("x.csv", blobs[2], "table.csv")
+    assert read_samples("x.csv", blobs[2], "table.csv", encoder="none").kind.roles["note"] == "text"
     samples = read_samples("x.csv", blobs[2], "table.csv", ignore=("Note", "f0"))
     assert samples.kind.columns == ["f1", "f2", "f3", "f4", "f5"]
 
@@ -146,10 +145,7 @@ def test_compare(run):
         ("train x.npy --labels x.npy --group site", "--group needs a table of labels"),
         ("train table.csv --fine-tune", "Name one with --encoder."),
         ("train table.csv --device cuda:99", "cuda:99"),
-        (
-            "train table.csv --text f1 --text f2",
-            '--text takes one column, but was given "f1", "f2"',
-        ),
+        ("train table.csv --text f1 --text f2 --fine-tune", "Choose one with --text f1."),
         ("train .", "has no files that end in .wav"),
         ("predict table.csv table.csv", "is not a model file"),
         ("predict . table.csv", "model.safetensors does not exist"),
@@ -214,7 +210,7 @@ def test_train_parses_its_table_once_and_says_what_it_decided(run, blobs, monkey
     assert opened.count(Path("t.csv")) == 1
     account = str(read_samples("t.csv", "taxonomy.yaml"))
     assert account in err
-    for line in ["samples: 80", 'label: "label"', 'feature: "f0", "f1"', 'model): "colour"']:
+    for line in ["samples: 80", 'label: "label"', 'feature: "f0", "f1"', 'row): "colour"']:
         assert line in account
     assert run("predict", "m", "t.csv").rows[1] == {"input": "t.csv:3", "labels": "cat"}
 
