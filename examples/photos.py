@@ -23,11 +23,11 @@ from torch_onto.train import embed, predict
 
 
 def vectors_and_labels(model, folder):
-    """The frozen encoder's vector for each image, and its folder's label."""
-    labels = read_labels(folder, model.taxonomy, suffixes=IMAGE_SUFFIXES)
+    """The frozen encoder's vector for each image, and as much of its path as the model knows."""
+    labels = read_labels(folder, model.taxonomy, suffixes=IMAGE_SUFFIXES, form=model.form)
     pixels = model.read(labels.files(folder, suffixes=IMAGE_SUFFIXES)).inputs
     vectors = embed(Classifier(model.model.backbone[0], nn.Identity()), pixels).numpy()
-    return vectors, [label for [label] in model.taxonomy.decode(labels.y)]
+    return vectors, model.taxonomy.decode(labels.y)
 
 
 def main(arguments=None):
@@ -45,7 +45,7 @@ def main(arguments=None):
     answers = {"torch-onto": model.decode(predict(over_vectors, test_x).numpy())}
     # The baseline chooses its regularization by cross-validation on the training photos.
     logistic = LogisticRegressionCV(Cs=np.logspace(-2, 2, 5), cv=3, max_iter=1000)
-    baseline = make_pipeline(StandardScaler(), logistic).fit(x, y)
+    baseline = make_pipeline(StandardScaler(), logistic).fit(x, np.ravel(y))
     answers["logistic regression"] = [[label] for label in baseline.predict(test_x).tolist()]
 
     print(f"{'':20} errors in {len(test_y)}, their mean severity, and how many have each")

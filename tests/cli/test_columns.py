@@ -162,7 +162,9 @@ def test_a_mixed_table_with_few_labels_and_an_encoder(products, run):
     products.assign(category=products["category"][:12]).to_csv("t.csv", index=False)
     options = ["--encoder", text_model("encoder"), "--empty", "unlabelled", "--out", "m"]
     assert "unlabelled: 108" in run("train", "t.csv", *options).err
-    assert pd.read_csv("m/to-label.csv")["name"].isin(products["name"][12:]).all()
+    again = read_samples("m/to-label.csv", encoder="none")
+    assert set(again.unlabelled.values["name"]) == set(products["name"][12:])
+    assert again.kind.roles == load("m").inputs.roles
     assert load("m").predict("iron skillet") == [("0", ["Kitchen > Pans"])]
 
 
