@@ -2,7 +2,8 @@
 
 Published, with label names only: example F1 0.648 on Amazon-531 (TELEClass). With 1 and 4 examples:
 micro F1 0.590 and 0.726 on WOS (HierVerb). Those are other samples than the ones here, so the
-comparison is only indicative. docs/few-labels.md has our figures, and the layout of DIR.
+comparison is only indicative. docs/few-labels.md has our figures, and docs/data.md the layout of
+DIR.
 
     python examples/few_labels.py --root DIR [--sets wos] [--vectors CACHE]
 """
@@ -52,12 +53,15 @@ class RememberingEncoder(TextEncoder):
         return np.stack([known[text] for text in texts])
 
 
+def read_table(path):
+    if ".csv" in path.suffixes:
+        return pd.read_csv(path, keep_default_na=False)
+    return pd.read_json(path, lines=True, dtype=False).fillna("")
+
+
 def read(path, text_columns, label_columns):
     """The texts, and each one's path of labels."""
-    if ".csv" in path.suffixes:
-        frame = pd.read_csv(path, keep_default_na=False)
-    else:
-        frame = pd.read_json(path, lines=True, dtype=False).fillna("")
+    frame = read_table(path)
     texts = [". ".join(filter(None, np.hstack(row))) for row in frame[text_columns].to_numpy()]
     return texts, [tuple(np.hstack(row).tolist()) for row in frame[label_columns].to_numpy()]
 
@@ -110,24 +114,33 @@ class Task:
         return figures | {"cosine to name": self.cosine(1), "cosine to path": self.cosine(99)}
 
 
-def main(argv=None):
+def options(description):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
     add("--root", metavar="DIR", type=Path, required=True, help="with a folder for each set")
     add("--sets", nargs="+", choices=SETS, default=list(SETS))
-    add("--examples", nargs="+", default=["0", "1", "4", "16", "all"], help="for each label")
-    add("--draws", type=int, default=3, help="of the examples; at least 2")
     add("--encoder", default=DEFAULT_ENCODER, help="a sentence encoder's hub name or folder")
     add("--vectors", metavar="CACHE", type=Path, help="a folder that keeps this encoder's vectors")
-    args = parser.parse_args(argv)
+    return parser
 
+
+def tasks(args):
     encoder = RememberingEncoder.from_name(args.encoder)
     if args.vectors:
         args.vectors.mkdir(parents=True, exist_ok=True)
     for name in args.sets:
-        task = Task(args.root / name, encoder, args.vectors and args.vectors / f"{name}.npy")
+        yield name, Task(args.root / name, encoder, args.vectors and args.vectors / f"{name}.npy")
+
+
+def main(argv=None):
+    parser = options(__doc__)
+    add = parser.add_argument
+    add("--examples", nargs="+", default=["0", "1", "4", "16", "all"], help="for each label")
+    add("--draws", type=int, default=3, help="of the examples; at least 2")
+    args = parser.parse_args(argv)
+    for name, task in tasks(args):
         results, published = Results(), PUBLISHED.get(name, {})
         for examples in args.examples:
             row = f"{examples} ({published[examples]})" if examples in published else examples
@@ -141,7 +154,7 @@ def main(argv=None):
             task.taxonomy,
             test=np.arange(len(task.test)) + len(task.train),
             examples=1,
-            encoder=encoder,
+            encoder=task.encoder,
             seeds=args.draws,
             progress=False,
         )

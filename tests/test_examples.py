@@ -174,9 +174,8 @@ def test_audio_heads(soundscapes, urbansound, capsys):
         assert "| real graph" in capsys.readouterr().out
 
 
-def test_few_labels_prints_each_method_beside_its_controls(
-    tmp_path, capsys, sentence_encoder, monkeypatch
-):
+@pytest.fixture
+def abstracts(tmp_path, sentence_encoder, monkeypatch):
     def from_name(kind, _):
         return kind(sentence_encoder.network, sentence_encoder.tokenizer, sentence_encoder.tokens)
 
@@ -187,7 +186,17 @@ def test_few_labels_prints_each_method_beside_its_controls(
         rows = [(f"{start} {area}", areas[area], area) for area in areas for start in starts]
         table = pd.DataFrame(rows, columns=["abstract", "domain", "area"])
         table.to_csv(tmp_path / f"wos/{split}.csv.gz", index=False)
-    main_of("few_labels")(f"--root {tmp_path} --sets wos --examples 0 1 --draws 2".split())
+    return f"--root {tmp_path} --sets wos".split()
+
+
+def test_all_labels_prints_each_method(abstracts, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(PROJECT / "examples")
+    main_of("all_labels")(abstracts)
+    assert len(re.findall(r"\| 0\.000 +\| 1\.000", capsys.readouterr().out)) == 4
+
+
+def test_few_labels_prints_each_method_beside_its_controls(abstracts, capsys):
+    main_of("few_labels")([*abstracts, "--examples", "0", "1", "--draws", "2"])
     out = capsys.readouterr().out
     assert re.search(r"\| 0 +\| 1\.000 +\| - +\| 1\.000", out)
     assert re.search(r"\| real graph +\| 1\.000", out)

@@ -217,8 +217,10 @@ def test_a_real_encoder_needs_no_label_and_matches_plurals(real):
     assert counts[0].argmax() == counts[1].argmax()
 
 
-def test_it_is_saved_updated_and_exported_whole(real, tmp_path):
+def test_it_is_saved_updated_and_exported_whole(sentence_encoder, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
+    real = OntologyClassifier(TAX, encoder=sentence_encoder).fit(REAL * 2, LEAVES * 2)
+    assert real.model_.head.scorer.word_shares.min() > 0.2
     save(real, tmp_path / "model.safetensors")
     loaded, expected = load(tmp_path / "model.safetensors"), real.predict_proba(REAL)
     np.testing.assert_allclose(loaded.predict_proba(REAL), expected, atol=1e-6)

@@ -87,7 +87,7 @@ def over_batches(
         with without_tf32():
             outputs = [
                 [output.cpu() for output in compute(batcher.batch(part))]
-                for part in tqdm(parts, "batches", leave=False, delay=_QUIET_SECONDS, disable=None)
+                for part in (_shown(parts) if parts[1:] else parts)
             ]
     finally:
         if device != home:
@@ -95,3 +95,7 @@ def over_batches(
         for module in training:
             module.training = True
     return [torch.cat(parts) for parts in zip(*outputs, strict=True)]
+
+
+def _shown(parts: list[range]) -> Any:
+    return tqdm(parts, "batches", leave=False, delay=_QUIET_SECONDS, disable=None)

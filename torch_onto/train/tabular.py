@@ -15,7 +15,7 @@ from torch import nn
 from .._devices import Device
 from .._messages import quoted
 from ..nn import Classifier, OntologyHead
-from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize
+from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize, folded
 from ..taxonomy import Taxonomy
 from .batches import ComputedRows, Rows
 from .inference import embed, own_logits
@@ -131,7 +131,7 @@ class TabularTrainer:
         weight = torch.cat([part.own.weight for part in linears], 1) / members
         bias = torch.stack([part.bias for part in linears]).mean(0)
         head.scorer.load_state_dict({"own.weight": weight, "bias": bias})
-        bodies = SideBySide([member.backbone[1] for member in trained])
+        bodies = SideBySide([folded(member.backbone[1]) for member in trained])
         return Classifier(nn.Sequential(self._standardize, bodies), head).eval()
 
     @cached_property

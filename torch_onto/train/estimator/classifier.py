@@ -1,5 +1,6 @@
 """The head and its recipe, as a scikit-learn estimator."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -33,6 +34,8 @@ from ..tuning import checked_targets, head_options
 from ..words.updating import refined_words
 from .reading import Targets, read_again, read_targets
 from .targets import TargetForm
+
+_CELLS_AT_ONCE = 2**21
 
 
 class OntologyClassifier(ClassifierMixin, BaseEstimator):
@@ -221,7 +224,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
             The likeliest class of each sample, or a data frame with the columns of ``y``, or else
             a 0/1 matrix ``[samples, labels]``.
         """
-        answers = self._form().answers(self.predict_label_proba(X), self.model_.head)
+        answers = self._form().answers(self._in_parts(X), self.model_.head)
         if hasattr(answers, "columns") and hasattr(X, "columns"):
             answers.index = X.index
         return answers
@@ -235,8 +238,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         Returns:
             A list of labels for each sample.
         """
-        probabilities = self.predict_label_proba(X)
-        return self.taxonomy_.decode(probabilities)
+        return [own for part in self._in_parts(X) for own in self.taxonomy_.decode(part)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the micro average precision, without the labels that every sample has.
@@ -353,6 +355,14 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         else:
             self.encoder_ = None if is_matrix else load_encoder(self.encoder)
         return X if texts or roles or is_matrix else encoded(self.encoder_, X, self.device)
+
+    def _in_parts(self, X: Any) -> Iterator[np.ndarray]:
+        """The labels' probabilities for some samples at a time, which bounds the memory."""
+        features, step = self._features(X), max(1, _CELLS_AT_ONCE // len(self.taxonomy_))
+        for start in range(0, features.shape[0], step):
+            yield predict(
+                self.model_, Rows(features[start : start + step]), device=self.device
+            ).numpy()
 
     def _features(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -1,11 +1,13 @@
 """From the probabilities of all labels to answers in the form that ``y`` had."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.linalg import spsolve
+import scipy.sparse as sp
 
 from ...nn import OntologyHead
 from ...taxonomy import Taxonomy
@@ -38,27 +40,42 @@ class TargetForm:
             return probabilities[:, taxonomy.indices(self.labels)]
         return probabilities
 
-    def answers(self, probabilities: np.ndarray, head: OntologyHead) -> Any:
-        """``predict``, from the probabilities of all labels."""
+    def answers(self, parts: Iterable[np.ndarray], head: OntologyHead) -> Any:
+        """``predict``, from the probabilities of all labels for some samples at a time."""
+        answers = np.concatenate([self._answers(probabilities, head) for probabilities in parts])
+        return pd.DataFrame(answers, columns=self.headings) if self.headings else answers
+
+    def _answers(self, probabilities: np.ndarray, head: OntologyHead) -> np.ndarray:
         taxonomy = head.taxonomy
         if self.kind == "label":
             return np.array([label for [label] in head.decide(probabilities, one_label=True)])
         if self.kind == "matrix":
             chosen = taxonomy.encode_sparse(head.decide(probabilities))
-            answers = self.columns(chosen.toarray().astype(int), taxonomy)
-        else:  # scikit-learn requires the answer to be the highest of predict_proba's columns.
-            answers = self.values[self._of_classes(probabilities, taxonomy).argmax(axis=1)]
-        return pd.DataFrame(answers, columns=self.headings) if self.headings else answers
+            return self.columns(chosen.toarray().astype(int), taxonomy)
+        # scikit-learn requires the answer to be the highest of predict_proba's columns.
+        return self.values[self._of_classes(probabilities, taxonomy).argmax(axis=1)]
 
     def _of_classes(self, probabilities: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
-        """A label's probability includes those of the classes below it, which are taken out."""
-        labels, positions, spellings = np.unique(
-            self.labels, return_inverse=True, return_counts=True
-        )
-        columns = taxonomy.indices(labels.tolist())
-        own = probabilities[:, columns]
-        if taxonomy.heights[columns].any():
-            implies = taxonomy.encode_sparse(labels.tolist())[:, columns].astype(own.dtype)
-            own = spsolve(implies.T, own.T).T.reshape(own.shape)
-        own = (own.clip(min=1e-30) / spellings.astype(own.dtype))[:, positions]
-        return own / own.sum(axis=1, keepdims=True)
+        columns, unmixing = _unmixing(self, taxonomy)
+        own = probabilities.take(columns, axis=1) if unmixing is None else probabilities @ unmixing
+        own = own.clip(min=1e-30, out=own)
+        return np.divide(own, own.sum(axis=1, keepdims=True), out=own)
+
+
+@lru_cache(maxsize=8)
+def _unmixing(form: TargetForm, taxonomy: Taxonomy) -> tuple[np.ndarray, sp.csc_array | None]:
+    """The classes' columns, and the matrix from all labels to them if those are not enough.
+
+    A label's probability includes those of the classes below it, which are taken out. Classes that
+    are spellings of one label share it.
+    """
+    columns = taxonomy.indices(form.labels)
+    labels, positions, spellings = np.unique(columns, return_inverse=True, return_counts=True)
+    if len(labels) == len(columns) and not taxonomy.heights[labels].any():
+        return columns, None
+    chosen = sp.eye_array(len(taxonomy), format="csr")[labels]
+    above = (taxonomy.complete(chosen) == 1)[:, labels] - sp.eye_array(len(labels))
+    inverse = term = chosen.T
+    while (term := -term @ above).nnz:
+        inverse = inverse + term
+    return columns, sp.csc_array(inverse / spellings, dtype=np.float32)[:, positions]

@@ -26,7 +26,7 @@ _NAMES_IN_CENTER = 10
 _MULTI_LABEL_BIAS = math.log(4)
 """Before there are examples, a label is present if a softmax would give it a quarter."""
 _MOST_CELLS = 2**26
-_WORDS_SHARE, _EXAMPLES_FOR_HALF_OF_IT = 0.7, 1.5
+_WORDS_SHARE, _EXAMPLES_FOR_HALF_OF_IT = 0.7, 3
 
 
 @dataclass(frozen=True)
