@@ -38,7 +38,7 @@ def planted(given, taxonomy, noise, rng):
 def cleanlab_results(scores, noisy, targets, multi_label):
     """Its rankings by name, and its suspects."""
     if multi_label:
-        used = np.flatnonzero(targets.sum(axis=0))
+        used = np.flatnonzero(targets.sum(axis=0) % len(noisy))  # It refuses a label that all have.
         given = [[int(i) for i in own] for own in targets[:, used].tolil().rows], scores[:, used]
         quality = multilabel_classification.get_label_quality_scores(*given)
         suspects = multilabel_classification.filter.find_label_issues(*given, n_jobs=1)

@@ -14,6 +14,8 @@ from .inputs import count_at_least, in_label_order
 _SUREST_SHARE = 0.025
 """The most suspect samples, whose mistakes show what kind of noise the labels have."""
 _LEAST_SAMPLES, _LEAST_CONFUSED, _MOST_AUC = 10, 0.15, 0.75
+_LIKELIEST_SUSPECT = 0.005
+"""With several labels, a suspect's two worst cells are together less likely than this."""
 _SMALLEST = 1e-30
 
 
@@ -73,7 +75,7 @@ def audit_labels(
     import torch
 
     values = checked_probabilities(taxonomy, in_label_order(scores, taxonomy), "audit_labels")
-    targets, closure = taxonomy.complete(y), taxonomy.implied
+    targets = taxonomy.complete(y)
     if values.shape != targets.shape or not len(values):
         raise ValueError(
             "The scores and the labels must both be [samples, labels] and not empty, but they are "
@@ -94,20 +96,15 @@ def audit_labels(
         suggested = np.array(taxonomy.labels, dtype=object)[best, None].tolist()
         suspicion = _of_one(values, given.indices, best, taxonomy)
 
-    # Confident learning's count: the samples that lack a label although they score as high for it
-    # as its own samples usually do, and above one half.
-    present = targets == 1
-    usual = present.multiply(values).sum(axis=0) / present.sum(axis=0).clip(1)
-    is_sure = sp.csr_array(values >= usual.clip(0.5))
-    lacked = closure.lowest(taxonomy.encode_sparse(suggested)) > (targets != 0)
-    count = np.count_nonzero(
-        ((lacked * is_sure).sum(axis=1) > 0) & ((given > is_sure).sum(axis=1) > 0)
-    )
     order = np.argsort(-suspicion, kind="stable")
-    suspects = order[lacked.sum(axis=1)[order] > 0][:count].tolist()
-    return LabelAudit(
-        suspicion, suspects, suggested, _confused(values, suggested, targets, taxonomy)
-    )
+    if multi_label:
+        count = np.count_nonzero(suspicion > -np.log(_LIKELIEST_SUSPECT))
+    else:
+        differs = targets[np.arange(len(best)), best] == 0
+        order = order[differs[order]]
+        count = np.count_nonzero(differs & _is_confident(values, targets == 1, given.indices, best))
+    confused = _confused(values, suggested, targets, taxonomy)
+    return LabelAudit(suspicion, order[:count].tolist(), suggested, confused)
 
 
 def confusion_counts(predicted: Any, y: Any, taxonomy: Taxonomy) -> sp.csr_array:
@@ -155,6 +152,13 @@ def _of_one(scores: np.ndarray, given: Any, best: np.ndarray, taxonomy: Taxonomy
         share = excess / (1 - usual) if excess > 0 else 0.0
     noise = (1 - share) * from_any + share * from_sibling
     return np.log(noise + _SMALLEST) - np.log(own + _SMALLEST)
+
+
+def _is_confident(scores: np.ndarray, present: Any, given: Any, best: np.ndarray) -> np.ndarray:
+    """Confident learning's test: the best label reaches its usual score, and the given does not."""
+    usual = (present.multiply(scores).sum(axis=0) / present.sum(axis=0).clip(1)).clip(0.5)
+    rows = np.arange(len(scores))
+    return (scores[rows, best] >= usual[best]) & (scores[rows, given] < usual[given])
 
 
 def _of_several(scores: np.ndarray, targets: sp.csr_array, given: sp.csr_array) -> np.ndarray:

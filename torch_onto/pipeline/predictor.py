@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from .._arrays import pool_rows
+from .._arrays import pool_rows, to_numpy
 from .._devices import Device
 from .._messages import option
 from ..metrics import Thresholds
@@ -67,6 +67,7 @@ class Predictor:
         form: How to write the answers.
         calibration: What gives each answer its confidence. See :meth:`calibrated`.
         centres: Cluster centres of the training data, by which unfamiliar input is known.
+        counts: ``[labels]``: each label's training samples. By default the head's own counts.
         examples: The training samples, for explanations. See :meth:`with_examples`.
 
     Example:
@@ -83,6 +84,7 @@ class Predictor:
     form: LabelForm = field(default_factory=LabelForm)
     calibration: Calibration | None = field(default=None, repr=False)
     centres: Any = field(default=None, repr=False)
+    counts: np.ndarray | None = field(default=None, repr=False)
     examples: Examples | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -313,7 +315,7 @@ class Predictor:
             )
         own = self
         if trained_on is not None:
-            own = self.with_centres(self.read(trained_on, device=device), None, device)
+            own = self.familiar_with(self.read(trained_on, device=device), None, device)
         items = replace(items, targets=targets, related=group_numbers(groups, len(items)))
         trial = own.trial(items, np.arange(len(items)), device)
         return replace(own, calibration=Calibration.fit(trial, own.taxonomy))
@@ -342,11 +344,13 @@ class Predictor:
             vectors, self.taxonomy.implied.lowest(items.targets == 1), items.ids, texts
         )
 
-    def with_centres(self, items: Samples, samples: Any, device: Device) -> Self:
-        """A predictor to which some encoded samples are familiar."""
+    def familiar_with(self, items: Samples, samples: Any, device: Device) -> Self:
+        """A predictor that knows the centres and the label counts of these training samples."""
         samples = np.random.default_rng(0).permutation(len(items) if samples is None else samples)
         parts = self.scored(items, np.sort(samples[:_MOST_CLUSTERED]), device)
-        return replace(self, centres=cluster_centres(stacked([part.vectors for part in parts])))
+        counts = None if items.targets is None else (items.targets[samples] == 1).sum(axis=0)
+        centres = cluster_centres(stacked([part.vectors for part in parts]))
+        return replace(self, centres=centres, counts=counts)
 
     def scored(self, items: Samples, samples: Any, device: Device) -> Iterator[Scored]:
         """Score encoded samples in parts, so that many labels need little memory."""
@@ -365,7 +369,8 @@ class Predictor:
         similarity = np.full(len(scored.scores), np.nan)
         if self.centres is not None:
             similarity = self._centre_index.nearest(scored.vectors)[1][:, 0]
-        answers, counts = self.decode(scored.scores), self.head.pooling.counts.cpu().numpy()
+        answers = self.decode(scored.scores)
+        counts = to_numpy(self.head.pooling.counts if self.counts is None else self.counts)
         return Candidates.of(scored.scores, answers, self.taxonomy, counts, similarity)
 
     @cached_property

@@ -116,16 +116,11 @@ class Run:
 
     def _digest(self) -> str:
         """It changes with any input, label, id or group."""
-        samples, values = self._samples, self._samples.values
-        if isinstance(values, pd.DataFrame):
-            values = [pd.util.hash_pandas_object(values, index=False).to_numpy()]
-        elif hasattr(values, "shape"):
-            starts = range(0, len(samples), _ROWS_AT_ONCE)
-            values = (samples.values[start : start + _ROWS_AT_ONCE] for start in starts)
+        samples = self._samples
         named = (self._taxonomy.parts(), samples.ids, samples.kind.metadata())
-        rest = samples.unlabelled.values if samples.unlabelled else ()
+        rest = _in_parts(samples.unlabelled.values) if samples.unlabelled else ()
         related = [samples.related] if len(samples) else []
-        return _hashed([ascii(named), samples.targets, *related], values, rest)
+        return _hashed([ascii(named), samples.targets, *related], _in_parts(samples.values), rest)
 
     def _as_version_1(self, stored_digest: str) -> dict[str, Any]:
         """Its digest covered the taxonomy, the groups, the targets and 64 of the inputs."""
@@ -144,6 +139,14 @@ class Run:
             if digest.hexdigest().startswith(stored_digest):
                 return self.record | {"version": 1, "data": stored_digest}
         return self.record | {"version": 1}
+
+
+def _in_parts(values: Any) -> Iterable[Any]:
+    if isinstance(values, pd.DataFrame):
+        return [pd.util.hash_pandas_object(values, index=False).to_numpy()]
+    if not hasattr(values, "shape"):
+        return values
+    return (values[row : row + _ROWS_AT_ONCE] for row in range(0, values.shape[0], _ROWS_AT_ONCE))
 
 
 def _hashed(*sources: Iterable[Any]) -> str:

@@ -129,7 +129,7 @@ def _judged(
     How the first model does on samples that it never saw stands for the final one on new data.
     """
     samples, device, (kept, tuning, held) = learned.samples, learner.device, split
-    first, further = replace(final, model=learned.first).with_centres(samples, kept, device), []
+    first, further = replace(final, model=learned.first).familiar_with(samples, kept, device), []
     if first.head.multi_label:
         unseen = np.union1d(tuning, held).astype(int)
         final = replace(final, thresholds=_thresholds(first, samples, unseen, device))
@@ -139,7 +139,7 @@ def _judged(
     further += _further_trials(learner, first, kept)
     if len((trial := Trial.joined([evaluation.trial, *further])).groups) >= LEAST_SAMPLES:
         calibration = Calibration.fit(trial, final.taxonomy)
-        final = replace(final.with_centres(samples, kept, device), calibration=calibration)
+        final = replace(final.familiar_with(samples, kept, device), calibration=calibration)
     baselines = plain_answers(samples, kept, held, first.head.scorer)
     trained_on = samples.targets[kept]
     return final, replace(evaluation, trained_on=trained_on, baselines=baselines, further=further)
@@ -155,7 +155,7 @@ def _further_trials(learner: Learner, first: Predictor, kept: Any) -> Iterator[T
         if count >= _ENOUGH_TO_CALIBRATE or learner.encoded.linear is None:
             return
         model, encoded = learner.fitted_on(rest := np.setdiff1d(range(len(samples)), held))
-        own = replace(first, model=model).with_centres(encoded, rest, learner.device)
+        own = replace(first, model=model).familiar_with(encoded, rest, learner.device)
         yield own.trial(encoded, held, learner.device)
         count += len(held)
 
