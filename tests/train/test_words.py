@@ -12,7 +12,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -80,12 +79,17 @@ def test_words_pairs_and_ngrams_are_counted_as_a_counter_does(texts):
     words, pairs, parts = counter.count(Words.of([texts]))
     vocabulary, split = unpack_strings(counter.words), list(map(split_words, texts))
     repeated = Counter(pair for own in split for pair in pairwise(own))
-    analyze = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5)).build_analyzer()
+    grams = [
+        Counter(f" {w} "[i : i + n] for w in own for n in (3, 4, 5) for i in range(len(w) + 3 - n))
+        for own in split
+    ]
+    totals = sum(grams, Counter())
     for row, own in enumerate(split):
         assert words.toarray()[row].tolist() == [own.count(word) for word in vocabulary]
         assert pairs[[row]].sum() == sum(repeated[pair] > 1 for pair in pairwise(own))
-        grams = Counter(analyze(" ".join(own)))
-        assert parts.toarray()[row].tolist() == [grams[g] for g in unpack_strings(counter.parts)]
+        assert sorted(parts[[row]].data) == sorted(
+            n for g, n in grams[row].items() if totals[g] > 1
+        )
 
 
 @given(st.text(st.characters(max_codepoint=127)))

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
 
 from ..io.stored import pack_strings, unpack_strings
 
@@ -22,7 +21,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
 _ASCII_GAPS = str.maketrans({chr(code): " " for code in range(128) if not chr(code).isalnum()})
 _MOST_WORDS, _MOST_PAIRS, _MOST_PARTS = 200_000, 200_000, 100_000
 _LONGEST_SHORT_TEXT, _LONGEST_WORD = 30, 40
-_PARTS = {"analyzer": "char_wb", "ngram_range": (3, 5), "lowercase": False, "dtype": np.float32}
+_SHORTEST_NGRAM, _LONGEST_NGRAM, _HASH_BASE = 3, 5, 1_099_511_628_211
 
 
 class Words(NamedTuple):
@@ -57,7 +56,7 @@ class WordCounter:
     Args:
         words: The vocabulary, packed.
         pairs: For each column, the sorted keys ``first * len(words) + second``.
-        parts: The character n-grams, packed.
+        parts: The sorted hashes of the character n-grams.
         title: The position of the column whose n-grams are counted.
     """
 
@@ -73,56 +72,44 @@ class WordCounter:
         kept = _commonest(np.sum(counts, axis=0), _MOST_WORDS, least=1)
         places = np.full(len(texts.distinct), -1)
         places[kept] = np.arange(len(kept))
-        pairs, parts = [], np.array([], dtype=object)
+        pairs, parts = [], np.zeros(0, dtype=np.int64)
         for column in texts.columns:
             keys, sizes = np.unique(_pairs(column, places, len(kept))[1], return_counts=True)
             pairs.append(keys[_commonest(sizes, _MOST_PAIRS)])
         likeness = list(map(_likeness_to_titles, texts.columns, texts.texts))
         if likeness[title := int(np.argmax(likeness))]:
-            vectorizer, used = CountVectorizer(**_PARTS), np.flatnonzero(counts[title])
-            sizes = counts[title][used] @ vectorizer.fit_transform(_cut(texts, used))
-            parts = vectorizer.get_feature_names_out()[_commonest(sizes, _MOST_PARTS)]
-        words, packed = (pack_strings(own.tolist()) for own in (texts.distinct[kept], parts))
-        return cls(words, pairs, packed, title)
+            owners, keys = _ngrams(texts.distinct[used := np.flatnonzero(counts[title])])
+            keys, kinds = np.unique(keys, return_inverse=True)
+            parts = keys[_commonest(np.bincount(kinds, counts[title][used][owners]), _MOST_PARTS)]
+        return cls(pack_strings(texts.distinct[kept].tolist()), pairs, parts, title)
 
     @property
     def blocks(self) -> list[tuple[str, int]]:
         """The kind and the width of each block that :meth:`count` gives."""
         own = [("a column's words", len(self._words))] * len(self.pairs) if self.pairs[1:] else []
         pairs = [("pairs", len(keys)) for keys in self.pairs]
-        return [("words", len(self._words)), *own, *pairs, ("n-grams", len(self._parts))]
+        return [("words", len(self._words)), *own, *pairs, ("n-grams", len(self.parts))]
 
     def count(self, texts: Words) -> list[sp.csr_array]:
         """The blocks, each ``[texts, width]``. An unknown word still counts for its n-grams."""
         places, size = self._words.get_indexer(texts.distinct), len(self._words)
         known = np.flatnonzero(places >= 0)
         of_words = _counted(known, places[known], (texts.columns[0].shape[1], size))
-        own, of_pairs = [column @ of_words for column in texts.columns], []
-        for column, pairs in zip(texts.columns, self.pairs, strict=True):
-            rows, keys = _pairs(column, places, size)
-            found = np.searchsorted(pairs, keys)
-            is_known, shape = np.append(pairs, -1)[found] == keys, (column.shape[0], len(pairs))
-            of_pairs.append(_counted(rows[is_known], found[is_known], shape))
+        own = [column @ of_words for column in texts.columns]
+        of_pairs = [
+            _among(pairs, *_pairs(column, places, size), column.shape[0])
+            for column, pairs in zip(texts.columns, self.pairs, strict=True)
+        ]
         return [sum(own[1:], own[0]), *(own if own[1:] else []), *of_pairs, self._parts_of(texts)]
 
     def _parts_of(self, texts: Words) -> sp.csr_array:
         titles = texts.columns[self.title]
-        if not (self._parts and titles.nnz):
-            return sp.csr_array((titles.shape[0], len(self._parts)), dtype=np.float32)
-        used = np.unique(titles.indices)
-        return titles[:, used] @ sp.csr_array(self._vectorizer.transform(_cut(texts, used)))
+        used = np.unique(titles.indices[: titles.nnz * bool(len(self.parts))])
+        return titles[:, used] @ _among(self.parts, *_ngrams(texts.distinct[used]), len(used))
 
     @cached_property
     def _words(self) -> pd.Index:
         return pd.Index(unpack_strings(self.words), dtype=object)
-
-    @cached_property
-    def _parts(self) -> list[str]:
-        return unpack_strings(self.parts)
-
-    @cached_property
-    def _vectorizer(self) -> Any:
-        return CountVectorizer(vocabulary=self._parts, **_PARTS)
 
 
 def split_words(text: str) -> list[str]:
@@ -137,8 +124,17 @@ def _likeness_to_titles(column: sp.csr_array, texts: Sequence[str]) -> int:
     return is_short * (1 + sum(" " in text for text in set(texts)))
 
 
-def _cut(texts: Words, chosen: np.ndarray) -> list[str]:
-    return [word[:_LONGEST_WORD] for word in texts.distinct[chosen]]
+def _ngrams(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The word and the hash of each character n-gram. A space marks a word's start and its end."""
+    spaced = [f" {word[:_LONGEST_WORD]} " for word in words]
+    characters = np.frombuffer("".join(spaced).encode("utf-32-le"), np.int32).astype(np.int64)
+    owners = np.repeat(np.arange(len(spaced)), list(map(len, spaced)))
+    hashes, found = characters, []
+    for last in range(1, _LONGEST_NGRAM):
+        hashes = hashes[:-1] * _HASH_BASE + characters[last:]
+        is_inside = (owners[: len(hashes)] == owners[last:]) & (last + 1 >= _SHORTEST_NGRAM)
+        found.append(np.stack([owners[last:], hashes])[:, is_inside])
+    return tuple(np.hstack(found))
 
 
 def _commonest(counts: np.ndarray, most: int, least: int = 2) -> np.ndarray:
@@ -152,6 +148,13 @@ def _pairs(column: sp.csr_array, places: np.ndarray, size: int) -> tuple[np.ndar
     words = places[column.indices]
     is_pair = (rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0)
     return rows[1:][is_pair], (words[:-1] * size + words[1:])[is_pair]
+
+
+def _among(known: np.ndarray, rows: np.ndarray, keys: np.ndarray, count: int) -> sp.csr_array:
+    """``[count, known]``: how often each row has each of the sorted keys."""
+    places = np.searchsorted(known, keys)
+    is_known = (places < len(known)) & (np.append(known, 0)[places] == keys)
+    return _counted(rows[is_known], places[is_known], (count, len(known)))
 
 
 def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:

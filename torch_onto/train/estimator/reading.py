@@ -164,9 +164,13 @@ def _resolved(names: list[Any], taxonomy: Taxonomy | None) -> tuple[Taxonomy, li
 
 def _names(sample: Any) -> Names:
     """A sample's filled cells as text. pandas turns 2 into 2.0, so that is "2"."""
-    cells = sample if is_list_like(sample) else [sample]
-    filled = (cell for cell in cells if not pd.isna(cell) and cell != "")
-    return tuple(str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in filled)
+    return tuple(filter(None, map(_name, sample if is_list_like(sample) else [sample])))
+
+
+def _name(cell: Any) -> str:
+    if not isinstance(cell, str) and pd.isna(cell):
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def _holds_levels(frame: Any) -> bool:

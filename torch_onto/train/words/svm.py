@@ -20,6 +20,8 @@ BIAS_SCALE = 0.1
 _EPOCHS, _EPOCHS_PER_FULL_PASS, _BLOCK, _LEAST_WEIGHT = 5, 3, 32, 0.02
 _TOLERANCE = 0.2
 """A margin that is off by less is left alone, which keeps most rows out of most labels."""
+_SIGNS = np.array([-1, 1, 0], dtype=np.int8)
+"""For a target of 0, of 1, and of -1, which is unknown."""
 _MOST_VISITS, _LEAST_NEGATIVES = 1e9, 2000
 
 
@@ -59,17 +61,20 @@ def _solve(
         near = np.unique(targets[:, np.unique(parents[block].indices)].indices)
         drawn = [rng.choice(some, min(len(some), negatives // 2), False) for some in (near, rows)]
         rows = np.unique(np.concatenate([(own == 1).indices, *drawn]))
-    signs = np.array([-1, 1, 0], dtype=np.int8)[own.tocsr()[rows].toarray().astype(np.int8)]
-    weight = np.zeros((x.shape[1], len(block)), dtype=np.float32)
-    bias, duals = np.full(len(block), -1, dtype=np.float32), np.zeros(signs.shape, np.float32)
+    # Every block is padded to one width, which fills the processor's vectors.
+    signs = np.zeros((len(rows), _BLOCK), dtype=np.int8)
+    signs[:, : len(block)] = _SIGNS[own.tocsr()[rows].toarray().astype(np.int8)]
+    weight = np.zeros((x.shape[1], _BLOCK), dtype=np.float32)
+    bias, duals = np.full(_BLOCK, -1, dtype=np.float32), np.zeros(signs.shape, np.float32)
     for epoch in range(_EPOCHS):
         # Most rows are far from every margin, so only some passes look at them.
         is_full = epoch % _EPOCHS_PER_FULL_PASS == 0
         order = rng.permutation(len(rows) if is_full else np.flatnonzero(duals.any(axis=1)))
         _epoch(x.indptr, x.indices, x.data, rows, order, signs, costs, duals, weight, bias)
-    features, columns = np.divmod(np.flatnonzero(np.abs(weight) >= _LEAST_WEIGHT), len(block))
+    features, columns = np.divmod(np.flatnonzero(np.abs(weight) >= _LEAST_WEIGHT), _BLOCK)
     places = columns.astype(np.int32), features.astype(np.int32)
-    return sp.csr_array((weight[features, columns], places), weight.shape[::-1]), bias
+    found = sp.csr_array((weight[features, columns], places), (len(block), x.shape[1]))
+    return found, bias[: len(block)]
 
 
 @compiled
@@ -85,19 +90,19 @@ def _epoch(
     weight: np.ndarray,
     bias: np.ndarray,
 ) -> None:
-    """``signs`` is 1 for a positive, -1 for a negative and 0 for what is unknown."""
-    labels = len(bias)
-    scores, steps = np.empty_like(bias), np.empty_like(bias)
+    labels = weight.shape[1]
+    scores, steps = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
     for place in order:
         row = rows[place]
         slack = np.float32(0.5 / costs[row])
         curvature, moves = slack + np.float32(BIAS_SCALE), 0
-        scores[:] = bias
+        for label in range(labels):
+            scores[label] = bias[label]
         for entry in range(ptr[row], ptr[row + 1]):
-            value, own = values[entry], weight[features[entry]]
+            value, feature = values[entry], np.uint32(features[entry])
             curvature += value * value
             for label in range(labels):
-                scores[label] += value * own[label]
+                scores[label] += value * weight[feature, label]
         for label in range(labels):
             sign, dual = signs[place, label], duals[place, label]
             gradient = sign * scores[label] - abs(sign) + slack * dual
@@ -107,6 +112,6 @@ def _epoch(
             bias[label] += BIAS_SCALE * steps[label]
             moves += steps[label] != 0
         for entry in range(ptr[row], ptr[row + 1] if moves else 0):
-            value, own = values[entry], weight[features[entry]]
+            value, feature = values[entry], np.uint32(features[entry])
             for label in range(labels):
-                own[label] += value * steps[label]
+                weight[feature, label] += value * steps[label]

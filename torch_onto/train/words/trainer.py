@@ -55,9 +55,11 @@ class WordTrainer:
     def scorer(self, rows: np.ndarray) -> WordScorer:
         x, y, weights = self._examples(rows)
         tfidf, is_multi_label = self._tfidf(x), self.options["multi_label"]
-        # The weights are dense while they train, so the unused columns all share one place.
-        is_used = tfidf.idf.numpy() > 0
-        places = (np.cumsum(is_used) * is_used).astype(x.indices.dtype)
+        # The weights are dense while they train. So the unused columns all share one place, and the
+        # common ones lie together, where a cache keeps them.
+        idf = tfidf.idf.numpy()
+        ranks = np.argsort(np.argsort(idf, stable=True)) - (idf == 0).sum() + 1
+        places = (ranks * (idf > 0)).astype(x.indices.dtype)
         x = sp.csr_array(
             (tfidf(x).data, places[x.indices], x.indptr), (len(weights), places.max() + 1)
         )
