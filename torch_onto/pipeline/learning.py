@@ -78,7 +78,8 @@ class Learner:
         """The samples as fixed features. A frozen encoder runs only here."""
         samples = self.samples
         parts = [own for own in (samples, samples.unlabelled) if own is not None]
-        kind, encoder, frozen = samples.kind, None, samples.encoder
+        kind, frozen = samples.kind, samples.encoder
+        encoder: Any = None
         if kind.holds == "columns":
             frame, source = pd.concat([own.values for own in parts]), frozen or WORDS_ALONE
             encoder, features = encode_columns(

@@ -13,14 +13,12 @@ from .._devices import Device
 from .._messages import option
 from ..metrics import average_precision
 from ..taxonomy import Taxonomy
-from ..text.encoders import load_encoder
 from .batches import as_matrix, subset
-from .columns import roles_of
-from .encoding import as_texts, encode_columns, encode_texts
+from .estimator.inputs import InputForm
 from .estimator.reading import read_targets
 from .few_labels.comparison import draw_examples, logistic_regression_f1, name_model_f1
 from .inference import own_logits
-from .leaks import unusable_columns
+from .leaks import as_numbers, unusable_columns
 from .linear import linear_trainer
 from .randomness import own_randomness
 from .recipe import Recipe
@@ -98,14 +96,15 @@ def compare(
     if examples is not None and examples < 1:
         raise ValueError(f"{option('examples')} must be at least 1, but is {examples}.")
     taxonomy, marks, _, is_labelled = read_targets(y, taxonomy)
-    texts = None if backbone else as_texts(features)
-    roles = roles_of(features) if hasattr(features, "iloc") and not (backbone or texts) else {}
-    if texts is not None:
-        encoder, features = encode_texts(texts, encoder, taxonomy, device)
-    elif set(roles.values()) - {"number"}:
-        leaks = unusable_columns(features, taxonomy.complete(marks)) if ignore_leaks else []
-        roles = {heading: role for heading, role in roles.items() if heading not in leaks}
-        encoder, features = encode_columns(features, roles, encoder, taxonomy, device)
+    if backbone is None:
+        given = InputForm.of(features, encoder)
+        is_screened = given.roles and ignore_leaks
+        leaks = (
+            unusable_columns(as_numbers(features), taxonomy.complete(marks), features.columns)
+            if is_screened
+            else []
+        )
+        encoder, features = given.encode(features, taxonomy, leaks, device)
     headings = getattr(features, "columns", None)
     features = as_matrix(features) if backbone is None else features
     count = features.shape[0] if hasattr(features, "shape") else len(features)
@@ -117,7 +116,7 @@ def compare(
     trainer = TabularTrainer(
         features, targets, rows, taxonomy, linear, epochs, device=device, ignored=ignored
     )
-    options, encoder = head_options(taxonomy, targets[rows]), encoder and load_encoder(encoder)
+    options = head_options(taxonomy, targets[rows])
     data = features, targets, taxonomy, encoder, options
     named = None if backbone else linear_trainer(*data, device=device, ignored=ignored)
     if test is not None:

@@ -1,12 +1,12 @@
 """The head and its recipe, as a scikit-learn estimator."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,8 +19,7 @@ from ...nn.alignment import Features, aligned_features
 from ...taxonomy import Difference, Taxonomy
 from ...text.encoders import load_encoder
 from ..batches import Rows
-from ..columns import Role, roles_of
-from ..encoding import WORDS_ALONE, as_texts, encode_columns, encode_texts, encoded
+from ..encoding import encoded
 from ..few_labels.examples import fit_corrections
 from ..few_labels.names import check_usable_names, has_usable_names
 from ..few_labels.updating import updated
@@ -32,6 +31,7 @@ from ..related import group_rows
 from ..tabular import TabularTrainer
 from ..tuning import checked_targets, head_options
 from ..words.updating import refined_words
+from .inputs import InputForm
 from .reading import Targets, read_again, read_targets
 from .targets import TargetForm
 
@@ -128,53 +128,35 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.members, "members", Integral, min_val=1)
         if self.epochs is not None:
             check_scalar(self.epochs, "epochs", Integral, min_val=1)
-        texts, roles = self._kind_of(X)
-        is_matrix = not (texts or roles) and (self.encoder is None or getattr(X, "ndim", 1) == 2)
-        X = self._matrix(X, reset=True) if is_matrix else X
-        count = X.shape[0] if is_matrix else len(X)
-        has_names = bool(texts or "text" in roles.values() or self.encoder is not None)
-        if has_names and _is_blank(y, count):
-            read = _without_labels(self.taxonomy, count, self.multi_label)
-        else:
-            read = read_targets(y, self.taxonomy)
-            checked_targets(read.taxonomy, read.marks, count, groups)
-        weights, taxonomy = _checked_weights(sample_weight, count), read.taxonomy
-        rows, rest = _weighed(read.is_labelled, weights), _weighed(~read.is_labelled, weights)
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        given = InputForm.of(X, self.encoder)
+        X = self._matrix(X, reset=True) if given.is_matrix else X
+        count = X.shape[0] if given.is_matrix else len(X)
+        taxonomy, marks, self.form_, is_labelled = self._targets(y, count, groups, given)
+        weights = _checked_weights(sample_weight, count)
+        rows, rest = _weighed(is_labelled, weights), _weighed(~is_labelled, weights)
         # While the labelling is unfinished, "animal" leaves open which animal it is.
-        targets = taxonomy.complete(read.marks, partial=has_names and not read.is_labelled.all())
-        self.form_, self.added_, self.ignored_features_ = read.form, [], []
-        if self.ignore_leaks and (roles or (is_matrix and not has_names)):
-            self.ignored_features_ = self._leaks(X, targets, rows)
-        features = self._fit_encoder(X, texts, roles, taxonomy, is_matrix)
+        targets = taxonomy.complete(marks, partial=given.can_use_names and not is_labelled.all())
+        has_columns = given.roles or (given.is_matrix and not given.can_use_names)
+        self.ignored_features_ = self._leaks(X, targets, rows) if has_columns else []
+        encoder, features = given.encode(X, taxonomy, self.ignored_features_, self.device)
+        self.encoder_, self.added_ = None if given.is_matrix else encoder, []
+        data, ignored = (features, targets), self.ignored_features_ * given.is_matrix
         options = head_options(taxonomy, targets[rows], self.multi_label)
-        ignored = self.ignored_features_ if is_matrix else []
-        data = features, targets, taxonomy, self._encoder_of_names(), options
-        linear = linear_trainer(*data, weights, self.device, ignored)
+        linear = linear_trainer(*data, taxonomy, encoder, options, weights, self.device, ignored)
         with own_randomness():
-            if linear is None or (self.shape is not None and not has_names):
-                seed = int(check_random_state(self.random_state).randint(2**31))
-                own: Any = {"device": self.device, "weights": weights, "ignored": ignored}
+            if linear is None or (self.shape is not None and not given.can_use_names):
                 trainer = TabularTrainer(
-                    features,
-                    targets,
-                    rows,
-                    taxonomy,
-                    options,
-                    self.epochs,
-                    seed,
-                    None,
-                    self.verbose,
-                    **own,
+                    *data, rows, taxonomy, options, weights=weights, ignored=ignored
                 )
                 self.model_: Any = self._ensemble(trainer, groups)
                 return self
-            self.model_, self.shape_ = (
-                Classifier(nn.Identity(), linear.train(rows, rest)).eval(),
-                None,
-            )
+            self.model_ = Classifier(nn.Identity(), linear.train(rows, rest)).eval()
+        self.shape_ = None
         # The labels that y lacks are answers too. Integers come from scikit-learn's ensembles.
-        is_named = read.form.kind != "matrix" and read.form.values.dtype.kind not in "iu"
-        if self.taxonomy is not None and is_named and has_names and has_usable_names(taxonomy):
+        is_named = self.form_.kind != "matrix" and self.form_.values.dtype.kind not in "iu"
+        if self.taxonomy and is_named and given.can_use_names and has_usable_names(taxonomy):
             self.form_ = TargetForm.of_all_labels(taxonomy, one_label=True)
         return self
 
@@ -324,37 +306,21 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _kind_of(self, X: Any) -> tuple[list[str] | None, dict[str, Role]]:
-        """The texts, if that is what ``X`` is, or else its columns, unless all are numbers."""
-        for name in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        roles = roles_of(X) if isinstance(X, pd.DataFrame) else {}
-        if set(roles.values()) == {"number"} and all(map(is_numeric_dtype, X.dtypes)):
-            return None, {}
-        is_one_text = list(roles.values()) == ["text"] and X.notna().all(axis=None)
-        return (None, roles) if roles and not is_one_text else (as_texts(X), {})
+    def _targets(self, y: Any, count: int, groups: Any, given: InputForm) -> Targets:
+        if given.can_use_names and _is_blank(y, count):
+            return _without_labels(self.taxonomy, count, self.multi_label)
+        read = read_targets(y, self.taxonomy)
+        checked_targets(read.taxonomy, read.marks, count, groups)
+        return read
 
     def _leaks(self, X: Any, targets: Any, rows: np.ndarray) -> list[int]:
+        if not self.ignore_leaks:
+            return []
         headings = getattr(X, "columns", getattr(self, "feature_names_in_", None))
         matrix = as_numbers(X)
         if len(rows) < matrix.shape[0]:
             matrix, targets = matrix[rows], targets[rows]
         return unusable_columns(matrix, targets, headings)
-
-    def _fit_encoder(
-        self, X: Any, texts: Any, roles: dict[str, Role], taxonomy: Taxonomy, is_matrix: bool
-    ) -> Any:
-        """Set ``encoder_``, and give the features of ``X``."""
-        if texts:
-            self.encoder_, X = encode_texts(texts, self.encoder, taxonomy, self.device)
-        elif roles:
-            kept = dict(
-                own for i, own in enumerate(roles.items()) if i not in self.ignored_features_
-            )
-            self.encoder_, X = encode_columns(X, kept, self.encoder, taxonomy, self.device)
-        else:
-            self.encoder_ = None if is_matrix else load_encoder(self.encoder)
-        return X if texts or roles or is_matrix else encoded(self.encoder_, X, self.device)
 
     def _in_parts(self, X: Any) -> Iterator[np.ndarray]:
         """The labels' probabilities for some samples at a time, which bounds the memory."""
@@ -375,9 +341,8 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _encoder_of_names(self) -> Any:
-        if self.encoder_ is None and self.encoder not in (None, WORDS_ALONE):
-            return load_encoder(self.encoder)
-        return self.encoder_
+        has_vectors = self.encoder_ is None and isinstance(self.model_.head.scorer, NameScorer)
+        return load_encoder(self.encoder) if has_vectors else self.encoder_
 
     def _as_head_input(self, x: Features | None, taxonomy: Taxonomy) -> Any:
         """Label features that are as wide as the samples' pass through the ensemble as they do."""
@@ -392,6 +357,10 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         return embed(self.model_, Rows((x - x.mean(0)).numpy() + center), device=self.device)
 
     def _ensemble(self, trainer: TabularTrainer, groups: Any) -> Classifier:
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        trainer = replace(
+            trainer, epochs=self.epochs, seed=seed, progress=self.verbose, device=self.device
+        )
         if self.shape is None or self.pooling is None:
             groups = group_rows(trainer.features, trainer.targets, groups)
         self.shape_, pooling = trainer.choose(groups, self.shape, self.pooling)
