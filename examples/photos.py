@@ -50,8 +50,8 @@ def main(arguments=None):
 
     print(f"{'':20} errors in {len(test_y)}, their mean severity, and how many have each")
     for name, own in answers.items():
-        mean, counts = mistake_severity(own, test_y, model.taxonomy)
-        print(f"{name:20} {sum(counts.values())}, {mean:.2f}, {counts}")
+        found = mistake_severity(own, test_y, model.taxonomy)
+        print(f"{name:20} {sum(found.counts.values())}, {found.mean:.2f}, {found.counts}")
 
 
 if __name__ == "__main__":
