@@ -36,15 +36,18 @@ def main(arguments=None):
     parser.add_argument("test", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--encoder")
+    parser.add_argument("--epochs", type=int)
     args = parser.parse_args(arguments)
 
-    pipeline.train(args.train, out=args.out, encoder=args.encoder, resume=True)
+    pipeline.train(args.train, out=args.out, encoder=args.encoder, epochs=args.epochs, resume=True)
     model = load(args.out)
     (x, y), (test_x, test_y) = (vectors_and_labels(model, own) for own in (args.train, args.test))
     over_vectors = Classifier(model.model.backbone[1:], model.head)
     answers = {"torch-onto": model.decode(predict(over_vectors, test_x).numpy())}
     # The baseline chooses its regularization by cross-validation on the training photos.
-    logistic = LogisticRegressionCV(Cs=np.logspace(-2, 2, 5), cv=3, max_iter=1000)
+    logistic = LogisticRegressionCV(
+        alphas=np.logspace(2, -2, 5), cv=3, scoring="accuracy", max_iter=1000
+    )
     baseline = make_pipeline(StandardScaler(), logistic).fit(x, np.ravel(y))
     answers["logistic regression"] = [[label] for label in baseline.predict(test_x).tolist()]
 

@@ -46,6 +46,14 @@ def test_from_folders_of_recordings_to_onnx(run, sounds):
     assert "a folder of audio" in run("evaluate", "m", "table.csv", status=1).err
 
 
+def test_nested_folders_of_recordings_give_the_taxonomy(sounds, blobs):
+    for parent, child in blobs[2].edges:
+        Path("audio", parent).mkdir(exist_ok=True)
+        Path("audio", child).rename(f"audio/{parent}/{child}")
+    samples = read_samples("audio")
+    assert (samples.kind.holds, set(samples.taxonomy.edges)) == ("recordings", set(blobs[2].edges))
+
+
 def test_segments_and_long_recordings_are_all_used(sounds, blobs):
     Path("long").mkdir()
     for name in "ab":

@@ -1,6 +1,7 @@
 """The encoders here are tiny and random, and the images are synthetic."""
 
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -148,6 +149,14 @@ def test_copies_stay_together_and_answers_can_be_trained_on(run):
     again = pipeline.read_samples("photos", labels="answers.csv", encoder="encoder")
     assert again.taxonomy == samples.taxonomy
     assert (again.targets != samples.targets).nnz == 0
+
+
+def test_the_example(capsys):
+    saved_as_encoder(vit)
+    main = runpy.run_path(str(Path(__file__).parents[2] / "examples/photos.py"))["main"]
+    main(["photos", "photos", "--encoder", "encoder", "--epochs", "10", "--out", "m"])
+    lines = capsys.readouterr().out.splitlines()
+    assert [line[20:].split(",")[0].strip() for line in lines] == ["errors in 32", "0", "0"]
 
 
 def test_an_encoder_that_does_not_suit_is_refused():

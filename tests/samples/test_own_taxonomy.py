@@ -132,6 +132,21 @@ def test_a_shops_own_paths_are_an_input_and_a_copy_of_the_label_is_not():
     }
 
 
+@pytest.mark.parametrize(
+    ("columns", "headings"),
+    [
+        ({"Product": "aabb", "Sub-product": "pqrs", "State": "xyxy"}, ("Product", "Sub-product")),
+        ({"locale": "eeee", "scenario": "aabb", "intent": "pqrs"}, ("scenario", "intent")),
+        ({"Y1": "3344", "Y": "5678", "Domain": "aabb", "area": "pqrs"}, ("Domain", "area")),
+        ({"label": "5678", "label_text": "pqrs"}, ("label_text",)),
+        ({"category": "pqrs", "unit": "aabb"}, ("category",)),
+    ],
+)
+def test_the_labels_among_other_categories(columns, headings):
+    table = {"text": TEXTS[:12]} | {heading: list(cells * 3) for heading, cells in columns.items()}
+    assert read(table).form.headings == headings
+
+
 def test_numbered_categories_beside_a_target_are_no_levels():
     labels = read(
         {"cat1": list("ab") * 9, "cat2": list("xyz") * 6, "target": list("pppqqqrrr") * 2},

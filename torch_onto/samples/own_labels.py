@@ -10,7 +10,7 @@ from ..io.spelling import heading_phrase, heading_stem
 from ..taxonomy.formats.columns import Roles
 from .columns import GIVES_LABELS_AWAY, Columns, is_fraction
 from .form import LabelForm
-from .headings import FILE_NAME, MISSING
+from .headings import FILE_NAME, MISSING, suggested_role
 from .paths import form_of, with_headings
 
 # "Category text" and "class size" say something about a label, but are none.
@@ -55,15 +55,17 @@ def _found(columns: Columns) -> list[str]:
     levels = Roles.of(columns.free()).levels
     levels = [heading for heading in levels if not columns.share(heading, is_fraction)]
     if not (len(levels) > 1 and {*levels} & {*free} and _are_levels(columns, levels, headed)):
-        stems = Counter(map(heading_stem, free))
-        ranked = [h for h in free if _RANK.search(heading_phrase(h)) or stems[heading_stem(h)] > 1]
-        levels = _chain(columns, [h for h in ranked if not _holds_paths(columns, h)])
+        levels = _ranks(columns, free)
     rest = [heading for heading in headed if heading not in levels]
     if not levels and len(rest) > 1 and len(set(map(heading_stem, rest))) == 1:
         return rest  # As "tag 1" and "tag 2".
     choices = [*filter(None, [levels]), *([heading] for heading in rest)]
     choices = choices or [[heading] for heading in free if _holds_paths(columns, heading)]
-    names = [h for h in free if columns.kind(h) != "feature"]
+    names = [h for h in free if columns.kind(h) != "feature" and columns.distinct([h]) > 1]
+    for heading in (h for h in names if suggested_role(h) == "label" and h not in headed + levels):
+        # As "label text" beside a "label" of numbers.
+        counts = {columns.distinct(own) for own in (headed or free, [heading], [*headed, heading])}
+        choices += [[heading]] * (bool(headed) and len(counts) == 1)
     if not choices and names and _chain(columns, names) == _coarse_first(columns, names):
         choices = [_coarse_first(columns, names)]
     if not choices:
@@ -74,6 +76,16 @@ def _found(columns: Columns) -> list[str]:
             f"the labels with {option('taxonomy')}."
         )
     return _fullest(columns, choices)
+
+
+def _ranks(columns: Columns, free: list[str]) -> list[str]:
+    """Levels among headings such as "domain", "Y1" beside "Y2", or "X" beside "Sub-X"."""
+    stems = {heading: heading_stem(heading).removeprefix("sub") for heading in free}
+    counts = Counter(stems.values())
+    ranked = [h for h in free if _RANK.search(heading_phrase(h)) or counts[stems[h]] > 1]
+    ranked = [h for h in ranked if columns.distinct([h]) > 1 and not _holds_paths(columns, h)]
+    names = [heading for heading in ranked if columns.kind(heading) != "feature"]
+    return _chain(columns, names) or _chain(columns, ranked)
 
 
 def _are_levels(columns: Columns, levels: list[str], headed: list[str]) -> bool:
