@@ -200,3 +200,22 @@ def test_the_audit_names_confused_labels_and_does_not_judge_a_lone_one(project):
     assert set(pair) == {"animal > dog", "animal > hound"}
     assert found.unjudged == ["s0"]
     assert "s0" not in set(found.mislabelled["input"])
+
+
+def test_a_model_of_words_knows_a_foreign_text_and_calibrates_on_all_rows(project, no_report):
+    rng = np.random.default_rng(0)
+    words = [
+        "leash collar bone bark kennel fetch",
+        "litter purr whisker scratch catnip mouse",
+        "sedan engine trunk wheel garage brake",
+        "ticket route driver stop depot fare",
+    ]
+    classes = np.arange(300) % 4
+    texts = [f"the {' '.join(rng.choice(words[own].split(), 5))} is good" for own in classes]
+    pd.DataFrame({"text": texts, "label": PATHS[classes]}).to_csv("t.csv", index=False)
+    train("t.csv", out="m", encoder="none", keep_examples=True, verbose=False)
+    model = load("m")
+    assert model.calibration.samples == 300
+    usual, foreign = model.answers([texts[1], "my invoice is wrong"], precision=0.95, explain=True)
+    assert (usual.labels, foreign.labels) == (["animal > cat"], [])
+    assert usual.nearest[0].text == texts[1]
