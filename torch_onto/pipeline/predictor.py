@@ -215,7 +215,8 @@ class Predictor:
                 data frame, a dict for one sample, a list of such dicts, or a dict of columns. A
                 model of numbers also takes a matrix. A model of recordings takes mono waveforms
                 at ``inputs.features.sample_rate``. A model of texts takes a list of strings, so
-                give it a list of files as ``Path`` objects.
+                give it a list of files as ``Path`` objects. A model of images takes paths, bytes,
+                PIL images and arrays.
             precision: The share of the answers that must be right, such as 0.95. A sample that the
                 model is not sure enough about then gets a label further up, or none.
             device: Where to compute. By default on a GPU if there is one.
