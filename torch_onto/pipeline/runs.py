@@ -106,6 +106,8 @@ class Run:
             raise ValueError(f"{path} is damaged. Restore it, or {again}.") from None
         FORMAT.check_version(version, path)
         record = self._as_version_1(digest) if version == 1 else self.record
+        if version == 1 and "text" in stored:  # It was one heading, or none.
+            stored["text"] = list(filter(None, [stored["text"]]))
         for key, value in stored.items():
             if record.get(key) != value:
                 change = "other data" if key == "data" else f"{key} {value}, not {record.get(key)}"
