@@ -202,3 +202,8 @@ def test_sampled_negatives_keep_the_accuracy(monkeypatch):
 def test_compare_takes_a_mixed_frame():
     found = compare(*products(), TAXONOMY, encoder="none", seeds=2, progress=False)
     assert found.table["mean"].min() > 0.95
+
+
+def test_one_example_of_each_class_gives_no_warning():
+    texts, labels = [f"word{n} here" for n in range(30)], [f"class {n}" for n in range(30)]
+    assert OntologyClassifier(encoder="none").fit(texts, labels).predict(texts).tolist() == labels

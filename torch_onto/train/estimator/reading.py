@@ -105,7 +105,8 @@ def _of_classes(y: Any, given: Taxonomy | None) -> Targets:
     samples = list(map(_names, y))
     classes = np.asarray([value for value, own in zip(y, samples, strict=True) if own])
     assert_all_finite(classes, input_name="y")
-    check_classification_targets(classes)
+    if classes.dtype.kind != "U":  # It would take one example of each name for a regression.
+        check_classification_targets(classes)
     is_partly_labelled, classes = len(classes) < len(samples), np.unique(classes)
     names = [name for [name] in map(_names, classes)]
     if given is not None and classes.dtype.kind in "iu" and not set(names) <= set(given):
