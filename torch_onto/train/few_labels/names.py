@@ -11,11 +11,12 @@ from torch import Tensor
 from ..._devices import device_of
 from ..._messages import option
 from ...graph import LabelGraph
-from ...nn import EncoderWithTerms, OntologyHead, TermCounter, TextEncoder
+from ...nn import EncoderWithTerms, TermCounter, TextEncoder
 from ...nn.backbones.text import TokenRows
 from ...taxonomy import Taxonomy
 from ...text import label_features
 from ...text.words import label_phrases
+from ..sharing import ancestors_of
 
 # Logits for each unit of agreement, before examples adjust them. docs/few-labels.md has the method.
 _NAME_SHARES = (4.5, 10.0)
@@ -76,12 +77,6 @@ def name_features(taxonomy: Taxonomy, encoder: Any, graph: LabelGraph) -> tuple[
     return torch.from_numpy(parts).float(), torch.from_numpy(plain.mean(0))
 
 
-def ancestors_of(taxonomy: Taxonomy) -> sp.csr_array:
-    """``[labels, labels]``: row i marks every label above i."""
-    itself = sp.eye_array(len(taxonomy), dtype=bool, format="csr")
-    return taxonomy.possible.up(itself) > itself
-
-
 def label_graph(taxonomy: Taxonomy, lowest: sp.csr_array) -> LabelGraph:
     """Each label receives from all its ancestors, and from the labels that mostly occur with it.
 
@@ -109,9 +104,3 @@ def term_matches(
     matches = sp.vstack([words, above, pairs], format="csr")
     matches.eliminate_zeros()
     return sp.csr_array(matches)
-
-
-def name_head(scorer: Any, taxonomy: Taxonomy, options: dict[str, Any]) -> OntologyHead:
-    """The scorer has done the sharing, so the head adds neither shrinkage nor sums along paths."""
-    apart: Any = {"pooling": 0, "sharing": Taxonomy(taxonomy.labels)}
-    return OntologyHead(scorer.in_channels, taxonomy, head=scorer, **apart | options)

@@ -17,9 +17,10 @@ from ..._devices import Device, choose_device
 from ...nn import EncoderWithTerms, NameScorer, OntologyHead
 from ...taxonomy import Taxonomy
 from ..batches import Rows
+from ..sharing import head_over
 from ..words.trainer import WordTrainer
 from .examples import fit_corrections, fit_shares
-from .names import MATCH_SHARES, label_graph, name_features, name_head, term_matches
+from .names import MATCH_SHARES, label_graph, name_features, term_matches
 from .unlabelled import add_feedback, log_prior
 
 _NAMES_IN_CENTER = 10
@@ -52,7 +53,7 @@ class NameTrainer:
         taxonomy, sharing = self.taxonomy, self.sharing or self.taxonomy
         lowest = taxonomy.implied.lowest(self.targets[labelled] == 1)
         scorer, names = self._named(sharing, lowest, np.concatenate([labelled, unlabelled]))
-        head = name_head(scorer, taxonomy, self.options).to(choose_device(self.device))
+        head = head_over(scorer, taxonomy, self.options).to(choose_device(self.device))
         answers = np.union1d(taxonomy.leaves, taxonomy.indices(self.options.get("ends", [])))
         data = Rows(self._leading, self.targets, labelled, sample_weight=self.weights)
         pool = self._some_of(unlabelled).to(scorer.center)

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ...nn import NameScorer
 from ...taxonomy import Taxonomy
+from ..sharing import ancestors_of
 from .examples import UNSEEN_COUNT
-from .names import ancestors_of
 
 _FEEDBACK_SAMPLES, _FEEDBACK_WEIGHT, _FEEDBACK_DISCOUNT = 5, 5.0, 0.15
 _EXAMPLES_TO_HALVE_FEEDBACK = 16

@@ -12,8 +12,9 @@ from ...nn import EncoderWithTerms, NameScorer, OntologyHead, WordScorer
 from ...nn.new_labels import kept_labels, likelihood_for
 from ...taxonomy import Taxonomy
 from ..columns import ColumnEncoder
+from ..sharing import head_over
 from ..words.updating import updated_words
-from .names import MATCH_SHARES, label_graph, name_features, name_head, term_matches, with_terms
+from .names import MATCH_SHARES, label_graph, name_features, term_matches, with_terms
 
 _USUAL_FREQUENCY = 0.01
 
@@ -58,7 +59,7 @@ def updated(head: OntologyHead, encoder: Any, taxonomy: Taxonomy) -> tuple[Ontol
 
 def _head_like(head: OntologyHead, scorer: Any, taxonomy: Taxonomy) -> OntologyHead:
     ends = getattr(likelihood_for(head, taxonomy), "ends", [])
-    return name_head(scorer, taxonomy, {"multi_label": head.multi_label, "ends": ends}).eval()
+    return head_over(scorer, taxonomy, {"multi_label": head.multi_label, "ends": ends}).eval()
 
 
 def _matches(

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 from ...nn import OntologyHead, WordScorer
 from ...nn.word_scorer import TfIdf
 from ...taxonomy import Taxonomy
-from ..few_labels.names import ancestors_of, name_head
+from ..sharing import ancestors_of, head_over
 from .svm import fit_svms
 
 # The length of each kind of block, and in how many training rows a column of it must occur.
@@ -50,7 +50,7 @@ class WordTrainer:
 
     def train(self, labelled: np.ndarray, unlabelled: Any = None) -> OntologyHead:
         """Learn from the ``labelled`` rows. The others have nothing to add."""
-        return name_head(self.scorer(labelled), self.taxonomy, self.options).eval()
+        return head_over(self.scorer(labelled), self.taxonomy, self.options).eval()
 
     def scorer(self, rows: np.ndarray) -> WordScorer:
         x, y, weights = self._examples(rows)
