@@ -35,6 +35,7 @@ class Closure:
                 may_double = longer.nnz <= _MOST_PAIRS_PER_EDGE * parents.nnz
             if may_double:
                 step, length, pairs = longer, 2 * length, np.array(longer.nonzero(), dtype=np.int64)
+        self._inner_steps = _among_inner_labels(self._pairs)
 
     def up(self, marked: sp.csr_array) -> sp.csr_array:
         """Each row's labels and their ancestors."""
@@ -50,13 +51,16 @@ class Closure:
 
     def raised(self, scores: Tensor) -> Tensor:
         """Each score raised to the highest among its descendants."""
-        # With a row for each label, a step moves whole rows, which is twice as fast.
-        rows = scores.reshape(-1, scores.size(-1)).T.contiguous()
-        for pairs in self._pairs:
-            descendants, ancestors = _on_device_of(scores, pairs)
-            below = rows.index_select(0, descendants)
-            rows = rows.scatter_reduce(0, ancestors[:, None].expand_as(below), below, "amax")
-        return rows.T.contiguous().view(scores.shape)
+        if not self._pairs:
+            return scores
+        # With a row for each label, a step moves whole rows. Only those of inner labels change.
+        rows = scores.reshape(-1, scores.size(-1))
+        inner, first, *steps = (_on_device_of(scores, own) for own in self._inner_steps)
+        columns = rows.T.contiguous()
+        raised = _raised_by(columns.index_select(0, inner), columns, first)
+        for pairs in steps:
+            raised = _raised_by(raised, raised, pairs)
+        return rows.index_copy(1, inner, raised.T).view(scores.shape)
 
     def raised_through_best_parents(self, scores: Tensor) -> Tensor:
         """The same, where in each sample a label keeps only its parent with the highest score."""
@@ -81,6 +85,20 @@ class Closure:
             return sums
         children, parents = _indices_into(scores, self._pairs[0])
         return sums.scatter_add(-1, parents, scores.gather(-1, children))
+
+
+def _among_inner_labels(pairs: list[np.ndarray]) -> list[np.ndarray]:
+    """The inner labels, the step from all labels to them, and then the steps among them."""
+    if not pairs:
+        return []
+    inner, parents = np.unique(pairs[0][1], return_inverse=True)
+    among = (np.searchsorted(inner, own[:, np.isin(own[0], inner)]) for own in pairs)
+    return [inner, np.stack([pairs[0][0], parents]), *(own for own in among if own.size)]
+
+
+def _raised_by(rows: Tensor, source: Tensor, pairs: Tensor) -> Tensor:
+    below = source.index_select(0, pairs[0])
+    return rows.scatter_reduce(0, pairs[1, :, None].expand_as(below), below, "amax")
 
 
 def _reached(marked: sp.csr_array, steps: list[Any]) -> sp.csr_array:
