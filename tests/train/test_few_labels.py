@@ -4,10 +4,12 @@ import copy
 import zlib
 from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +20,7 @@ from sklearn.preprocessing import normalize
 from torch_onto import OntologyClassifier, Predictor, Taxonomy, compare, export, load, save
 from torch_onto.nn import TermCounter
 from torch_onto.train.few_labels.names import label_graph
+from torch_onto.train.few_labels.trainer import NameTrainer
 from torch_onto.train.few_labels.unlabelled import log_prior, worth_labelling
 
 TAX = Taxonomy.from_dict({"animal": ["dog", "cat"], "vehicle": ["car", "bus"]})
@@ -236,3 +239,18 @@ def test_it_is_saved_updated_and_exported_whole(sentence_encoder, tmp_path):
         model.model_(torch.tensor(model.encoder_.encode(REAL).toarray())) for model in (real, grown)
     )
     torch.testing.assert_close(after[:, columns], before, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("words_tell", [True, False])
+def test_the_words_count_as_much_as_they_tell_beside_the_vectors(words_tell):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(4, size=500)
+    encoder = SimpleNamespace(encode=lambda names: rng.normal(size=(len(names), 8)))
+    telling, noise = np.eye(8)[classes] + rng.normal(0, 0.3, (500, 8)), rng.normal(size=(500, 8))
+    features = sp.csr_array(np.hstack([noise, telling] if words_tell else [telling, noise]))
+    targets = TAX.complete(np.array(LEAVES)[classes].tolist())
+    trainer = NameTrainer(
+        features, targets, TAX, encoder, {"multi_label": False}, blocks=[("words", 8)]
+    )
+    share = trainer.train(np.arange(500), np.arange(0)).scorer.word_shares[0]
+    assert share > 0.7 if words_tell else share < 0.35

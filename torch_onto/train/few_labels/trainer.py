@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ...nn import EncoderWithTerms, NameScorer, OntologyHead
 from ...taxonomy import Taxonomy
 from ..batches import Rows
 from ..sharing import head_over
+from ..split import split_rows
 from ..words.trainer import WordTrainer
 from .examples import fit_corrections, fit_shares
 from .names import MATCH_SHARES, label_graph, name_features, term_matches
@@ -27,7 +29,9 @@ _NAMES_IN_CENTER = 10
 _MULTI_LABEL_BIAS = math.log(4)
 """Before there are examples, a label is present if a softmax would give it a quarter."""
 _MOST_CELLS = 2**26
-_WORDS_SHARE, _EXAMPLES_FOR_HALF_OF_IT = 0.7, 3
+_USUAL_SHARE, _EXAMPLES_FOR_HALF_PROOF = 0.7, 3
+_SHARES, _SCALES = (0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9), (0.8, 1.0, 1.2, 1.45)
+_LEAST_TO_HOLD_OUT, _MOST_HELD_OUT = 400, 1500
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,11 @@ class NameTrainer:
             stops = lowest.sum(axis=0) if self.weights is None else self.weights[labelled] @ lowest
             with torch.no_grad():
                 scorer.gcn.bias[answers] = log_prior(scorer(pool), stops, answers, sharing)
+        head = head.cpu().eval()
         if self.blocks:
-            self._add_words(scorer.cpu(), labelled)
-        return head.cpu().eval()
+            scorer.words = self._words.scorer(labelled)
+            scorer.word_shares.copy_(self._best_share(labelled, unlabelled) * self._proof(labelled))
+        return head
 
     @cached_property
     def _leading(self) -> Any:
@@ -79,17 +85,39 @@ class NameTrainer:
         width = self.features.shape[1] - sum(width for _, width in self.blocks)
         return self.features[:, :width] if self.blocks else self.features
 
-    @torch.no_grad()
-    def _add_words(self, scorer: NameScorer, rows: np.ndarray) -> None:
-        """Two models that are fitted apart err differently, and their mixture beats each."""
+    @cached_property
+    def _words(self) -> WordTrainer:
         counts = self.features[:, self._leading.shape[1] :]
         data = counts, self.targets, self.taxonomy, self.options, self.blocks, self.weights
+        return WordTrainer(*data, sharing=self.sharing)
+
+    def _proof(self, rows: np.ndarray) -> Tensor:
+        """``[labels]``: from 0 without examples towards 1 with many."""
         examples = (self.targets[rows] == 1).sum(axis=0)
         if not self.options["multi_label"]:  # Logits that compete need one scale.
             examples = np.full(len(examples), len(rows) / len(self.taxonomy.leaves))
-        shares = _WORDS_SHARE * examples / (examples + _EXAMPLES_FOR_HALF_OF_IT)
-        scorer.words = WordTrainer(*data, sharing=self.sharing).scorer(rows)
-        scorer.word_shares.copy_(torch.from_numpy(shares))
+        return torch.from_numpy(examples / (examples + _EXAMPLES_FOR_HALF_PROOF)).float()
+
+    def _best_share(self, labelled: np.ndarray, unlabelled: np.ndarray) -> float:
+        """How much the words are worth beside the names, by the loss on held-out examples."""
+        labels = np.count_nonzero((self.targets[labelled] == 1).sum(axis=0)[self.taxonomy.leaves])
+        if len(labelled) < max(_LEAST_TO_HOLD_OUT, 2 * labels):
+            return _USUAL_SHARE
+        share = min(0.2, _MOST_HELD_OUT / len(labelled))
+        kept, held = split_rows(self.targets, labelled, None, seed=0, share=share)
+        head = replace(self, features=self._leading, blocks=()).train(kept, unlabelled)
+        h, y, weights = Rows(self._leading, self.targets, sample_weight=self.weights).take(
+            held, torch.float32
+        )
+        with torch.no_grad():
+            names, words = head(h), self._words.scorer(kept)(self._words.features[held])
+        step = self._proof(kept) * (words - names)
+        # A mixture is less sure than either part, which must not count against it.
+        losses = {
+            (share, scale): head.loss(scale * (names + share * step), y, sample_weight=weights)
+            for share, scale in product(_SHARES, _SCALES)
+        }
+        return min(losses, key=losses.__getitem__)[0]
 
     def _named(self, sharing: Taxonomy, lowest: Any, rows: np.ndarray) -> tuple[NameScorer, Tensor]:
         """The scorer that the names give, and the parts of its label features."""
