@@ -54,14 +54,14 @@ class TermCounter(nn.Module):
         return cls(counter.stems, terms)
 
     def for_texts(self, rows: TokenRows) -> Self:
-        """A counter of the commonest terms that occur at least twice in these texts."""
+        """A counter of the commonest terms of these texts. A pair must occur twice."""
         found = [self._keys(tokens).flatten() for tokens in self._batches(rows)]
         keys, counts = torch.cat([*found, torch.zeros_like(self.terms[:1])]).unique(
             return_counts=True
         )
-        counts = counts * (keys > 0)
+        counts = counts * ((keys > 0) & ((counts > 1) | (keys < len(self.stems))))
         commonest = counts.argsort(descending=True, stable=True)[:_MOST_TERMS]
-        terms = keys[commonest[counts[commonest] > 1]].sort().values
+        terms = keys[commonest[counts[commonest] > 0]].sort().values
         return type(self)(self.stems, terms if len(terms) else self.terms)
 
     @property
