@@ -171,3 +171,9 @@ def test_a_mixed_table_with_few_labels_and_an_encoder(products, run):
 def test_compare(run):
     run("compare", "products.csv", *WORDS, "--seeds", 2, "--epochs", 3, "--out", "c")
     assert len(pd.read_csv("c/comparison.csv")) > 1
+
+
+def test_one_named_text_stands_alone():
+    samples = read_samples("products.csv", encoder="none", text="name")
+    assert samples.kind.roles == {"name": "text"}
+    assert samples.accounts[-1].left_out["price"] == "not named by text="

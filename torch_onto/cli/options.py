@@ -57,7 +57,7 @@ Empty = Annotated[
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
-Text = Annotated[list[str] | None, column("A column of texts. Usually found. May be repeated.")]
+Text = Annotated[list[str] | None, column("Use only this text, or repeat it to choose texts.")]
 Category = Annotated[
     list[str] | None, column("A column of codes, though they look like numbers. May be repeated.")
 ]

@@ -116,7 +116,9 @@ def _with_useful_columns(rows: SampleLabels, settings: Settings) -> SampleLabels
     account, table = rows.account, rows.table
     named = [table.heading(h) for h in (*settings.text, *settings.category) if table and h in table]
     if settings.text:
-        others = [heading for heading in account.headings("text") if heading not in named]
+        # One text that is named stands alone, so that its model takes plain texts and exports.
+        rivals = _input_roles(rows) if len(named) == 1 else account.headings("text")
+        others = [heading for heading in rivals if heading not in named]
         account = leaving_out(account, others, f"not named by {option('text')}")
     roles = _input_roles(replace(rows, account=account))
     if len(roles) > 1 and set(roles.values()) != {"number"} and rows.labelled.any():

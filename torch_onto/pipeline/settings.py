@@ -24,7 +24,8 @@ class Settings:
         empty: Whether an empty label cell means ``"absent"`` (the sample has no label) or
             ``"unlabelled"`` (nobody has labelled it). Where that is in doubt, it must be given.
         sheet: The sheet of a workbook.
-        text: The heading of the texts, or several. Other columns of texts are then left out.
+        text: The heading of the texts, or several. Other columns of texts are then left out. If it
+            is the only input that is named, so are all other columns.
         category: Headings of codes that look like numbers.
         dates: ``"day-first"`` or ``"month-first"``, for a column whose dates do not show it.
         encoder: A pretrained encoder's hub name or folder. With ``"none"``, texts give words alone.
