@@ -100,7 +100,7 @@ class NameTrainer:
 
     def _best_share(self, labelled: np.ndarray, unlabelled: np.ndarray) -> float:
         """How much the words are worth beside the names, by the loss on held-out examples."""
-        labels = np.count_nonzero((self.targets[labelled] == 1).sum(axis=0)[self.taxonomy.leaves])
+        labels = len(np.intersect1d((self.targets[labelled] == 1).indices, self.taxonomy.leaves))
         if len(labelled) < max(_LEAST_TO_HOLD_OUT, 2 * labels):
             return _USUAL_SHARE
         share = min(0.2, _MOST_HELD_OUT / len(labelled))
