@@ -11,7 +11,6 @@ import pandas as pd
 
 from ..io import Account
 from ..samples import SampleLabels
-from ..samples.headings import suggested_role
 from ..train import find_leaks, group_rows
 from .samples import FILE_SUFFIXES, Samples
 
@@ -90,10 +89,7 @@ def leaving_out(account: Account, headings: list[str], reason: str) -> Account:
 
 
 def _as_texts(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[str] | None:
-    """Each row's words and a word for each other cell, unless most rows repeat by their nature.
-
-    So only copies are joined. A brand may have one label too, but new samples will have it as well.
-    """
+    """Each row's words and a word for each other cell, unless most rows repeat by nature."""
     parts = [
         frame[h] if role == "text" else [f"{place}_{code}" for code in pd.factorize(frame[h])[0]]
         for place, (h, role) in enumerate(roles.items())
@@ -103,13 +99,13 @@ def _as_texts(frame: pd.DataFrame, roles: Mapping[str, str]) -> list[str] | None
 
 
 def _clues(samples: Samples, rows: SampleLabels) -> pd.DataFrame:
-    """Left-out columns, a mixed table's numbers and ids, and files' folders and starts of names."""
+    """Left-out columns, a mixed table's numbers and categories, and files' folders and names."""
     table, clues = rows.table, {}
     if table is not None:
         clues = {h: table.column(h) for h in samples.accounts[0].left_out if h in table}
     if table is not None and samples.kind.holds == "columns":
         roles = samples.kind.roles.items()
-        ids = (h for h, role in roles if role == "number" or suggested_role(h) == "id")
+        ids = (h for h, role in roles if role in ("number", "category"))
         clues |= {heading: table.column(heading) for heading in ids}
     if samples.kind.holds in FILE_SUFFIXES:
         paths = list(map(PurePosixPath, rows.ids))
