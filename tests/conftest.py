@@ -32,6 +32,7 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+    np.random.seed(0)  # noqa: NPY002  scikit-learn's checks draw from it.
 
 
 @pytest.fixture(scope="session")

@@ -218,7 +218,8 @@ class SingleLabel(nn.Module):
         return self.sum_paths(steps) if self.sum_shared is None else self.sum_shared(steps)
 
     def _totals(self, scores: Tensor) -> Tensor:
-        return self.sum_leaves(scores.softmax(0)).T.clamp(max=1)
+        # A softmax across columns would round a sample differently by its place in the batch.
+        return self.sum_leaves(scores.T.softmax(1).T).T.clamp(max=1)
 
     def _weights(self, targets: Tensor, weight: Any, sample_weight: Any) -> tuple[Tensor, Any]:
         """Each sample's own weight (0 if nothing is known of it), and that of its class."""

@@ -53,14 +53,21 @@ def masked_bce(
     logits = at_least_float32(logits)
     targets = checked_targets(as_targets(y, logits.shape), needs_negatives=True)
     targets = moved(targets, logits)
-    weights = _known_weights(targets, weight, sample_weight)
+    weights = known_weights(targets, weight, sample_weight)
     targets = targets.clamp(min=0)
     if label_smoothing:
         targets = targets * (1 - label_smoothing) + label_smoothing / 2
     if pos_weight is not None:
         pos_weight = weights_for(logits, pos_weight, logits.shape[-1:], "pos_weight")
+    return weighted_bce(logits, targets, weights, pos_weight)
+
+
+def weighted_bce(
+    logits: Tensor, targets: Tensor, weights: Tensor, pos_weight: Tensor | None = None
+) -> Tensor:
+    """The weighted mean over the targets, summed over any dimensions that only the logits have."""
     total = F.binary_cross_entropy_with_logits(
-        logits, targets, weights, reduction="sum", pos_weight=pos_weight
+        logits, targets.expand_as(logits), weights, reduction="sum", pos_weight=pos_weight
     )
     return mean_of(total, weights.sum())
 
@@ -70,10 +77,10 @@ def known_mass(y: Any, *, weight: Any = None, sample_weight: Any = None) -> Tens
     y = as_tensor(y).float()
     if y.dim() == 1:
         y = y[:, None].expand(-1, 1 if weight is None else len(weight))
-    return _known_weights(y, weight, sample_weight).sum()
+    return known_weights(y, weight, sample_weight).sum()
 
 
-def _known_weights(targets: Tensor, weight: Any, sample_weight: Any) -> Tensor:
+def known_weights(targets: Tensor, weight: Any, sample_weight: Any) -> Tensor:
     weights = (targets >= 0).to(targets.dtype)
     if weight is not None:
         weights = weights * weights_for(targets, weight, targets.shape[-1:], "weight")

@@ -20,7 +20,7 @@ _LEAST_AGREEMENT = 0.1
 # Chosen on WordNet's food and devices. A few examples say little about how common a label is, so
 # refining leaves the bias almost where it starts: below that of a usual label.
 _DOUBT, _BIAS_VARIANCE, _WEIGHT_FREEDOM = 3.0, 0.01, 100.0
-_REFINE_STEPS = 50
+_REFINE_STEPS, _SUREST_START = 50, 30.0
 
 
 class Update(NamedTuple):
@@ -120,6 +120,8 @@ def refine_new_labels(head: OntologyHead, h: Tensor, y: Any) -> None:
     variance = _WEIGHT_FREEDOM * float(spread) / max(float(h.square().sum(1).mean()), 1e-12)
     trained = [added.own.weight, added.bias]
     starts = [parameter.detach().clone() for parameter in trained]
+    with torch.no_grad():  # The shrinkage passes no gradient to a guess that is all but sure.
+        added.own.weight /= (added.own(h).abs().amax(0)[:, None] / _SUREST_START).clamp(min=1)
     optimizer = torch.optim.LBFGS(trained, max_iter=_REFINE_STEPS, line_search_fn="strong_wolfe")
 
     def minus_log_posterior() -> Tensor:

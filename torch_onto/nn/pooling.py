@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..taxonomy import Taxonomy
-from .loss import at_least_float32
+from .loss import at_least_float32, can_read
 from .sparse import SparseMatrix
 
 _UNSEEN_COUNT, _LEAST_OWN_SHARE = 0.1, 0.02
@@ -18,6 +18,8 @@ _NEGLIGIBLE = 1e-3
 # For labels whose weights were guessed from their names. Chosen on WordNet's food and devices.
 _GUESS_SHARE, _GUESS_EXAMPLES = 0.7, 20
 _SIBLING_SHARE = 0.5
+_CELLS_IN_CACHE = 2**18
+"""A CPU takes the dozen steps several times faster on this many logits at a time."""
 
 
 class _Mixture(NamedTuple):
@@ -96,13 +98,10 @@ class ParentPooling(nn.Module):
         mixture = self._current()
         if mixture is None:
             return logits
-        # Logarithms throughout, or a label that is all but sure would round to 1.
-        z = at_least_float32(logits)
-        # ONNX's sigmoid rounds to 0 too early to take its logarithm.
-        log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
-        mixed = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
-        pooled = mixed - mixed.expm1().neg().clamp(min=1e-30).log()
-        return torch.where(mixture.is_pooled.to(z.device), pooled.to(logits.dtype), logits)
+        if not can_read(logits) or logits.numel() <= _CELLS_IN_CACHE:
+            return _pooled(mixture, logits)
+        parts = logits.reshape(-1, logits.size(-1)).split(1 + _CELLS_IN_CACHE // logits.size(-1))
+        return torch.cat([_pooled(mixture, part) for part in parts]).view(logits.shape)
 
     def log_ratio(self, probabilities: Callable[[], Tensor]) -> Tensor | None:
         """Compute by how much shrinkage changes each log-probability.
@@ -191,6 +190,16 @@ class ParentPooling(nn.Module):
             torch.tensor(borrowed > 0, device=device),
             bool(hears_siblings.any()),
         )
+
+
+def _pooled(mixture: _Mixture, logits: Tensor) -> Tensor:
+    # Logarithms throughout, or a label that is all but sure would round to 1.
+    z = at_least_float32(logits)
+    # ONNX's sigmoid rounds to 0 too early to take its logarithm.
+    log_p = -F.softplus(-z) if torch.compiler.is_exporting() else F.logsigmoid(z)
+    mixed = _mixed(mixture, log_p, lambda: log_p - z).clamp(max=-1e-30)
+    pooled = mixed - mixed.expm1().neg().clamp(min=1e-30).log()
+    return torch.where(mixture.is_pooled.to(z.device), pooled.to(logits.dtype), logits)
 
 
 def _mixed(mixture: _Mixture, log_p: Tensor, log_not_p: Callable[[], Tensor]) -> Tensor:

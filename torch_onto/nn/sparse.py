@@ -43,11 +43,12 @@ class SparseMatrix(nn.Module):
         return sp.csr_array(tuple(part.numpy() for part in parts), shape=self.shape)
 
     def forward(self, dense: Tensor) -> Tensor:
-        matrix = (self.columns, self.ptr, self.weight)
-        transposed = (self.transposed_columns, self.transposed_ptr, self.transposed_weight)
+        parts = [self.columns, self.ptr, self.weight]
+        if torch.is_grad_enabled():
+            parts += [self.transposed_columns, self.transposed_ptr, self.transposed_weight]
         # A matrix that is no module's child, as ParentPooling's is not, may be on another device.
-        parts = [part.to(dense.device) for part in (*matrix, *transposed)]
-        table = dense.to(self.weight.dtype)
+        parts = [part.to(dense.device) for part in parts]
+        table = dense.to(parts[2].dtype)
         if torch.compiler.is_exporting():
             return _scattered(table, *parts[:3]).to(dense.dtype)
         if dense.size(1) == 0:

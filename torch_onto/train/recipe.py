@@ -10,6 +10,7 @@ from torch import nn
 from .._messages import option, quoted
 
 _WARM_UP_SHARE = 0.1
+_RISING_SHARE, _FALLING_SHARE = 0.05, 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +38,9 @@ class Recipe:
     """A lower rate for a pretrained backbone. By default ``lr``."""
     weight_decay: float = 0.1
     """It applies to matrices and kernels; biases and normalization scales are exempt."""
-    schedule: Literal["cosine", "constant"] = "cosine"
-    """``"cosine"`` also warms up, over the first tenth."""
+    schedule: Literal["cosine", "trapezoid", "constant"] = "cosine"
+    """``"cosine"`` also warms up, over the first tenth. ``"trapezoid"`` warms up over a twentieth,
+    and falls in a straight line over the last 60%."""
     update: Literal["joint", "two-step"] = "joint"
     """``"two-step"`` is the paper's: one update for each level, the backbone run anew for each."""
     validate_after: float = 0.0
@@ -120,5 +122,8 @@ class Recipe:
         """
         if self.schedule == "constant":
             return self.lr
+        if self.schedule == "trapezoid":
+            rising, falling = (iteration + 1) / _RISING_SHARE, (total - iteration) / _FALLING_SHARE
+            return self.lr * min(rising, total, falling) / total
         warm_up = min(1, (iteration + 1) / (_WARM_UP_SHARE * total))
         return self.lr * warm_up * (1 + math.cos(math.pi * iteration / total)) / 2

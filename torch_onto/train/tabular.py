@@ -15,29 +15,33 @@ from torch import nn
 from .._devices import Device
 from .._messages import quoted
 from ..nn import Classifier, OntologyHead
-from ..nn.backbones.tabular import MlpShape, SideBySide, Standardize, folded
+from ..nn.backbones.tabular import Standardize
 from ..taxonomy import Taxonomy
 from .batches import ComputedRows, Rows
 from .inference import embed, own_logits
+from .leaks import copy_numbers
 from .loop import fit
+from .members import MlpShape, StackedHeads, StackedMlps
 from .processes import processes
 from .recipe import Recipe
 from .split import split_rows
 from .tuning import POOLINGS, best_pooling, squared_errors
 
 SHAPES = {
-    "clean": MlpShape(2, 384, input_dropout=0.2, dropout=0.25, weight_decay=0.1, batch_norm=True),
+    "clean": MlpShape(2, 384, input_dropout=0.2, dropout=0.25, weight_decay=0.5, batch_norm=True),
     "exact": MlpShape(2, 256, input_dropout=0.0, dropout=0.1, weight_decay=0.1),
-    "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.1),
+    "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.2),
     "sparse": MlpShape(2, 256, input_dropout=0.75, dropout=0.5, weight_decay=1.0, tanh=True),
     "words": MlpShape(1, 256, input_dropout=0.75, dropout=0.5, weight_decay=2.0),
 }
-_EPOCHS = (2, 100)
-_MOST_STEPS, _MOST_PRODUCTS = 3000, 1.8e11
-_PILOT_EFFORT, _PILOT_LABELS = 0.35, 500
-_LR, _FEW_STEPS = 2e-3, 400
+_EPOCHS, _ENOUGH_EPOCHS = (2, 50), 12
+_MOST_STEPS, _MOST_PRODUCTS, _USUAL_EFFORT = 3000, 1.8e11, 1 / 3
+"""A run takes the usual share of these, or more if it would not have enough epochs."""
+_TRIAL_SHARE, _LEAST_TRIAL_STEPS, _TRIAL_LABELS = 0.35, 200, 500
+_HANDICAPS = {"exact": 1.05}
+"""A short trial flatters the network with the least dropout."""
+_LR, _FEW_STEPS = 4e-3, {"trial": 400, "ensemble": 200}
 """A run of fewer steps takes larger ones."""
-_HEAD_START = 0.3
 _MOST_CELLS_HELD = 2**25
 _CHECKPOINT_SECONDS = 5
 """An epoch may take less time than writing its checkpoint."""
@@ -53,7 +57,7 @@ class TabularTrainer:
         rows: The indices of the rows to train on.
         taxonomy: The labels.
         options: Keyword arguments of the :class:`~torch_onto.nn.OntologyHead`.
-        epochs: For each network. By default 100, or fewer on large data.
+        epochs: For each network. By default 50, or fewer on large data.
         seed: It decides the split, the initial weights and the batches.
         checkpoints: A folder in which each network's training is saved, and resumed from. It must
             come from the same features, which are not compared.
@@ -94,23 +98,24 @@ class TabularTrainer:
         kept, held = split_rows(self.targets, self.rows, groups, seed=self.seed)
         if len(kept) < 2:
             raise ValueError(f"{len(self.rows)} samples are too few to train on. Label more.")
-        pilot, poolings = replace(self, rows=kept), POOLINGS if pooling is None else (pooling,)
-        if len(self.taxonomy) > _PILOT_LABELS:  # No rare label is left, so the default stands.
-            pilot, poolings = pilot._on_commonest_labels(), poolings[:1]
-        held_out, errors = pilot.targets[held], {}
+        trial, poolings = replace(self, rows=kept), POOLINGS if pooling is None else (pooling,)
+        if len(self.taxonomy) > _TRIAL_LABELS:  # No rare label is left, so the default stands.
+            trial, poolings = trial._on_commonest_labels(), poolings[:1]
+        held_out, errors = trial.targets[held], {}
         weights = None if self.weights is None else self.weights[held]
-        unsuited = "sparse" if pilot._standardize.word_weight.any() else "words"
+        unsuited = "sparse" if trial._standardize.word_weight.any() else "words"
         for name in [name for name in SHAPES if name != unsuited] if shape is None else [shape]:
-            # As long as the real run if it can be, since a network that overfits looks best early.
-            epochs = min(self._epochs(name), pilot._epochs(name, _PILOT_EFFORT))
-            model = pilot._member(name, 0, epochs)
-            logits = own_logits(model, Rows(pilot._inputs[0], rows=held), device=self.device)
+            whole = self._epochs(name)
+            epochs = math.ceil(
+                min(whole, max(_TRIAL_SHARE * whole, _LEAST_TRIAL_STEPS / trial._batches))
+            )
+            model = trial._ensemble(name, 1, epochs, "trial")
+            logits = own_logits(model, Rows(self.features, rows=held), device=self.device)
             strength, probabilities = best_pooling(
-                logits, held_out, pilot.taxonomy, poolings, y=pilot.targets[kept], **pilot.options
+                logits, held_out, trial.taxonomy, poolings, y=trial.targets[kept], **trial.options
             )
-            errors[name, strength] = np.average(
-                squared_errors(probabilities, held_out), weights=weights
-            )
+            error = np.average(squared_errors(probabilities, held_out), weights=weights)
+            errors[name, strength] = error * _HANDICAPS.get(name, 1)
         return min(errors, key=errors.__getitem__)
 
     def train(self, shape: str, members: int, pooling: float | None = None) -> Classifier:
@@ -124,15 +129,7 @@ class TabularTrainer:
         Returns:
             The model, on the CPU and in evaluation mode.
         """
-        epochs = self._epochs(shape)
-        trained: list[Any] = [self._member(shape, 1 + index, epochs) for index in range(members)]
-        linears = [member.head.scorer for member in trained]
-        head = self._head(members * SHAPES[shape].width, pooling)
-        weight = torch.cat([part.own.weight for part in linears], 1) / members
-        bias = torch.stack([part.bias for part in linears]).mean(0)
-        head.scorer.load_state_dict({"own.weight": weight, "bias": bias})
-        bodies = SideBySide([folded(member.backbone[1]) for member in trained])
-        return Classifier(nn.Sequential(self._standardize, bodies), head).eval()
+        return self._ensemble(shape, members, self._epochs(shape), "ensemble", pooling)
 
     @cached_property
     def _standardize(self) -> Standardize:
@@ -150,54 +147,63 @@ class TabularTrainer:
     def _batches(self) -> int:
         return max(1, round(len(self.rows) / np.clip(len(self.rows) // 8, 16, 128)))
 
-    def _epochs(self, name: str, effort: float = 1) -> int:
+    def _epochs(self, name: str) -> int:
         if name not in SHAPES:
             raise ValueError(f"shape must be one of {quoted(SHAPES)}, but is {name!r}.")
         shape = SHAPES[name]
-        widths = self.features.shape[1] + (shape.depth - 1) * shape.width + len(self.taxonomy)
+        widths = self.features.shape[1] + (shape.depth - 1) * shape.width + self._distinct_labels
         products = len(self.rows) * widths * shape.width
-        affordable = effort * min(_MOST_STEPS / self._batches, _MOST_PRODUCTS / products)
+        most = min(_MOST_STEPS / self._batches, _MOST_PRODUCTS / products)
+        affordable = max(_USUAL_EFFORT * most, min(most, _ENOUGH_EPOCHS))
         return self.epochs or int(np.clip(round(affordable), *_EPOCHS))
+
+    @cached_property
+    def _distinct_labels(self) -> int:
+        return int(copy_numbers(self.targets[self.rows].T).max()) + 1
 
     def _on_commonest_labels(self) -> "TabularTrainer":
         counts = (self.targets[self.rows] == 1).sum(axis=0)
-        commonest = np.lexsort((self.taxonomy.depths, -counts))[:_PILOT_LABELS]
+        commonest = np.lexsort((self.taxonomy.depths, -counts))[:_TRIAL_LABELS]
         taxonomy = self.taxonomy.prune(np.array(self.taxonomy.labels)[commonest].tolist())
         targets = self.targets[:, self.taxonomy.indices(taxonomy.labels)]
         return replace(self, targets=targets, taxonomy=taxonomy, options={})
 
-    def _member(self, name: str, number: int, epochs: int) -> Classifier:
-        shape, seed = SHAPES[name], np.random.SeedSequence([self.seed, number]).generate_state(1)[0]
+    def _ensemble(
+        self, name: str, members: int, epochs: int, purpose: str, pooling: float | None = None
+    ) -> Classifier:
+        shape = SHAPES[name]
+        seed = np.random.SeedSequence([self.seed, purpose == "trial"]).generate_state(1)[0]
         torch.manual_seed(seed)
-        head = self._head(shape.width, None)
-        head.scorer.own.weight.detach().mul_(_HEAD_START)
-        features, first = self._inputs
-        model = Classifier(nn.Sequential(first, shape.build(features.shape[1])), head)
+        y, (features, first) = self.targets[self.rows], self._inputs
+        head = OntologyHead(
+            members * shape.width, self.taxonomy, y=y, pooling=pooling, **self.options
+        )
+        bodies, heads = (
+            StackedMlps(shape, features.shape[1], members),
+            StackedHeads(head, y, members),
+        )
         recipe = Recipe(
             epochs=epochs,
             batch_size=math.ceil(
                 len(self.rows) / self._batches / processes(self.device).num_processes
             ),
-            lr=_LR * float(np.clip(_FEW_STEPS / (epochs * self._batches), 1, 4)),
+            lr=_LR * float(np.clip(_FEW_STEPS[purpose] / (epochs * self._batches), 1, 2)),
             weight_decay=shape.weight_decay,
+            schedule="trapezoid",
             precision="float32",
             seed=int(seed),
         )
-        path = self.checkpoints and self.checkpoints / f"{name}-{number}.safetensors"
-        data = ComputedRows(features, self.targets, self.rows, sample_weight=self.weights)
-        shown = self.progress and f"{name}, {f'member {number}' if number else 'trial'}"
+        path = self.checkpoints and self.checkpoints / f"{name}-{purpose}.safetensors"
+        targets = self.targets[:, heads.scored]
         fit(
-            model,
-            data,
+            Classifier(nn.Sequential(first, bodies), heads),
+            ComputedRows(features, targets, self.rows, sample_weight=self.weights),
             recipe=recipe,
             checkpoint=path,
             checkpoint_seconds=_CHECKPOINT_SECONDS,
             resume=bool(path),
-            progress=shown,
+            progress=self.progress and f"{name}, {purpose}",
             device=self.device,
         )
-        return model.cpu()
-
-    def _head(self, width: int, pooling: float | None) -> OntologyHead:
-        y = self.targets[self.rows]
-        return OntologyHead(width, self.taxonomy, y=y, pooling=pooling, **self.options)
+        head.scorer.load_state_dict(heads.averaged())
+        return Classifier(nn.Sequential(self._standardize, bodies.unstacked()), head).cpu().eval()

@@ -1,8 +1,6 @@
 """A backbone for rows of numbers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -128,50 +126,6 @@ def _moments(values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     scale = torch.where(is_flag, flag_scale, (values - center).square().nanmean(0).sqrt())
     # What is left of a constant column's deviation is rounding error.
     return center.nan_to_num(), torch.where(scale > 1e-14 * center.abs(), scale, 0), is_flag
-
-
-@dataclass(frozen=True)
-class MlpShape:
-    """A multilayer perceptron, and the strength of its regularization."""
-
-    depth: int
-    width: int
-    input_dropout: float
-    dropout: float
-    weight_decay: float
-    tanh: bool = False
-    batch_norm: bool = False
-
-    def build(self, in_channels: int) -> nn.Sequential:
-        layers: list[nn.Module] = [_Dropout(self.input_dropout)]
-        for before, after in pairwise([in_channels, *[self.width] * self.depth]):
-            layers.append(nn.Linear(before, after))
-            layers += [nn.BatchNorm1d(after)] if self.batch_norm else []
-            layers += [nn.Tanh() if self.tanh else nn.GELU(), _Dropout(self.dropout)]
-        return nn.Sequential(*layers)
-
-
-class _Dropout(nn.Dropout):
-    """A CPU spends up to a third of a small network's step on a mask, unless it draws bytes."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu):
-            return super().forward(x)
-        words = torch.empty(x.numel() // 8 + 1, dtype=torch.long).random_(-(2**63), None)
-        dropped = round(self.p * 256)
-        kept = words.view(torch.uint8)[: x.numel()].view(x.shape).ge_(dropped)
-        return x * kept.to(x.dtype).mul_(256 / (256 - dropped))
-
-
-def folded(network: nn.Sequential) -> nn.Sequential:
-    """A trained network without its dropout, and with its batch normalization in the weights."""
-    layers: list[Any] = []
-    for layer in network.eval():
-        if isinstance(layer, nn.BatchNorm1d):
-            layers[-1] = nn.utils.fuse_linear_bn_eval(layers[-1], layer)
-        elif not isinstance(layer, nn.Dropout):
-            layers.append(layer)
-    return nn.Sequential(*layers)
 
 
 class SideBySide(nn.Module):

@@ -57,13 +57,13 @@ class TargetForm:
 
     def _of_classes(self, probabilities: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
         columns, unmixing = _unmixing(self, taxonomy)
-        own = probabilities.take(columns, axis=1) if unmixing is None else probabilities @ unmixing
+        own = probabilities.take(columns, axis=1) if unmixing is None else (unmixing @ probabilities.T).T
         own = own.clip(min=1e-30, out=own)
         return np.divide(own, own.sum(axis=1, keepdims=True), out=own)
 
 
 @lru_cache(maxsize=8)
-def _unmixing(form: TargetForm, taxonomy: Taxonomy) -> tuple[np.ndarray, sp.csc_array | None]:
+def _unmixing(form: TargetForm, taxonomy: Taxonomy) -> tuple[np.ndarray, sp.csr_array | None]:
     """The classes' columns, and the matrix from all labels to them if those are not enough.
 
     A label's probability includes those of the classes below it, which are taken out. Classes that
@@ -78,4 +78,4 @@ def _unmixing(form: TargetForm, taxonomy: Taxonomy) -> tuple[np.ndarray, sp.csc_
     inverse = term = chosen.T
     while (term := -term @ above).nnz:
         inverse = inverse + term
-    return columns, sp.csc_array(inverse / spellings, dtype=np.float32)[:, positions]
+    return columns, sp.csc_array(inverse / spellings, dtype=np.float32)[:, positions].T
