@@ -18,6 +18,7 @@ from torch_onto import OntologyClassifier
 from torch_onto.text.encoders import DEFAULT_ENCODER
 
 CLASSES = {"smoke": 2, "default": 12, "full": 100}
+DRAWS = {"smoke": 1, "default": 3, "full": 3}
 
 
 def ours(texts, y):
@@ -42,23 +43,28 @@ def main(args):
     train, test = (labelled(offers(args.data, split)) for split in ("train", "test"))
     classes = train["path"].value_counts().index[: CLASSES[args.size]]
     train, test = (part[part["path"].isin(classes)] for part in (train, test))
-    by_class = train.sample(frac=1, random_state=0).groupby("path")
     test, iterations = (test[:20], 1) if args.size == "smoke" else (test, 20)
 
-    def drawn(examples):
+    def drawn(examples, seed=0):
+        by_class = train.sample(frac=1, random_state=seed).groupby("path")
         return (by_class.head(examples)[column].tolist() for column in ("Name", "path"))
 
     def accuracy(model):
         return np.mean(np.array(model.predict(test["Name"].tolist())) == test["path"].to_numpy())
 
+    def trial(examples, seed):
+        model, own = timed(ours, *drawn(examples, seed))
+        peer, other = timed(set_fit, *drawn(examples, seed), iterations)
+        return accuracy(model), accuracy(peer), own, other
+
     ours(*drawn(1)), set_fit(*drawn(1), iterations=1)  # No side's time holds its imports.
     title = f"{len(classes)} classes, {len(test):,} test offers"
     print_header(title, "our accuracy", "SetFit's", "our time", "SetFit's", "ratio")
     for examples in (1, 4):
-        model, own = timed(ours, *drawn(examples))
-        peer, other = timed(set_fit, *drawn(examples), iterations)
+        trials = [trial(examples, seed) for seed in range(DRAWS[args.size])]
+        *scores, own, other = np.mean(trials, axis=0)
         times = duration(own), duration(other), ratio(other / own)
-        print_row(f"{examples} for each label", accuracy(model), accuracy(peer), *times)
+        print_row(f"{examples} for each label", *scores, *times)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from torch_onto import OntologyClassifier, Taxonomy, compare
 from torch_onto.metrics import hierarchical_f1
 from torch_onto.nn import TextEncoder
+from torch_onto.nn.backbones.text import TokenRows
 from torch_onto.text.encoders import DEFAULT_ENCODER
 from torch_onto.text.words import label_phrase
 from torch_onto.train import Results
@@ -46,11 +47,15 @@ METHODS = ["ours", "logistic regression", "cosine to name", "cosine to path"]
 class RememberingEncoder(TextEncoder):
     """Encodes each text once, since every model here takes the same texts."""
 
-    def encode(self, texts):
-        known = vars(self).setdefault("known", {})
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, super().encode(new), strict=True))
-        return np.stack([known[text] for text in texts])
+    def embed(self, rows):
+        known, keys = vars(self).setdefault("known", {}), keys_of(rows)
+        new = {key: row for key, row in zip(keys, rows.rows, strict=True) if key not in known}
+        known.update(zip(new, super().embed(TokenRows(list(new.values()))), strict=True))
+        return np.stack([known[key] for key in keys])
+
+
+def keys_of(rows):
+    return [row.numpy().tobytes() for row in rows.rows]
 
 
 def read_table(path):
@@ -81,7 +86,7 @@ class Task:
         self.y, self.truth = (np.array([ids[path] for path in own]) for own in (seen, tested))
         self.encoder, self.paths, texts = encoder, nodes, self.train + self.test
         if cache and cache.exists():
-            encoder.known = dict(zip(texts, np.load(cache), strict=True))
+            encoder.known = dict(zip(keys_of(encoder.tokenize(texts)), np.load(cache), strict=True))
         vectors = encoder.encode(texts)
         if cache:
             np.save(cache, vectors)

@@ -100,3 +100,12 @@ def test_bad_input(tax):
         update_head(OntologyHead(6, tax), Taxonomy(["other"]))
     with pytest.raises(ValueError, match="no new labels"):
         refine_new_labels(OntologyHead(6, tax), torch.randn(1, 6), ["cat"])
+
+
+def test_examples_correct_a_guess_that_is_all_but_sure():
+    old = Taxonomy.from_dict({"vehicle": ["car"]})
+    head = OntologyHead(2, old, y=["car"] * 9)
+    head.scorer.own.weight.detach().fill_(200)
+    head, h = update_head(head.eval(), old.add("bus", "vehicle")).head, torch.eye(2)
+    refine_new_labels(head, h, ["car", "bus"])
+    assert (head(h)[:, -1] > 0).tolist() == [False, True]

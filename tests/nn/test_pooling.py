@@ -99,3 +99,13 @@ def test_a_deep_chain_stays_sparse_and_finite():
     head = OntologyHead(3, tax, y=["n1000"], pooling=4, transfer=False).eval()
     assert head(100 * torch.randn(2, 3)).isfinite().all()
     assert len(head.pooling._mixture.matrix.columns) < 350 * len(tax)  # 0.98 ** 350 is negligible.
+
+
+def test_a_large_batch_is_shrunk_as_its_rows_are(tax, monkeypatch):
+    pooling = OntologyHead(1, tax, y=["puppy", "cat", "car"]).pooling
+    logits = torch.randn(3, 7, len(tax), requires_grad=True)
+    whole = pooling(logits)
+    monkeypatch.setattr("torch_onto.nn.pooling._CELLS_IN_CACHE", 30)
+    in_parts = pooling(logits)
+    assert_close(in_parts, whole)
+    assert_close(*(torch.autograd.grad(own.sum(), logits) for own in (in_parts, whole)))

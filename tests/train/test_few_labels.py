@@ -254,3 +254,17 @@ def test_the_words_count_as_much_as_they_tell_beside_the_vectors(words_tell):
     )
     share = trainer.train(np.arange(500), np.arange(0)).scorer.word_shares[0]
     assert share.item() > 0.5 if words_tell else share.item() < 0.35
+
+
+@pytest.mark.parametrize("are_copies", [True, False])
+def test_related_samples_do_not_speak_for_the_words(are_copies):
+    """Each group has a word of its own, which says nothing about a new group."""
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(125), 4)
+    classes = rng.integers(4, size=125)[groups]
+    encoder = SimpleNamespace(encode=lambda names: rng.normal(size=(len(names), 32)))
+    noise = rng.normal(0, 0.5, (500, 32))[groups if are_copies else slice(None)]
+    features = sp.csr_array(np.hstack([np.eye(32)[classes] + noise, np.eye(125)[groups]]))
+    targets = TAX.complete(np.array(LEAVES)[classes].tolist())
+    data = features, targets, TAX, encoder, {"multi_label": False}
+    trainer = NameTrainer(*data, blocks=[("words", 125)], groups=None if are_copies else groups)
+    assert trainer.train(np.arange(500), np.arange(0)).scorer.word_shares[0] < 0.5

@@ -202,3 +202,8 @@ def test_precision_follows_the_hardware(monkeypatch, native):
     model.backbone[0].register_forward_hook(lambda *call: dtypes.append(call[2].dtype))
     fit(model, samples(), recipe=Recipe(iterations=1))
     assert dtypes[-1] == (torch.bfloat16 if native else torch.float32)
+
+
+def test_the_trapezoid_rises_holds_and_falls():
+    rates = [Recipe(lr=2, schedule="trapezoid").lr_at(step, 100) for step in (0, 4, 40, 70, 99)]
+    assert rates == pytest.approx([0.4, 2, 2, 1, 2 / 60])

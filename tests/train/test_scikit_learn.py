@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -121,3 +122,11 @@ def test_unix_times_keep_their_signal(tmp_path, monkeypatch, cells_held):
     y = x[:, 0] >= 1_700_000_020
     save(OntologyClassifier(**QUICK).fit(x, y), tmp_path / "m")
     assert (load(tmp_path / "m").predict(x) == y).mean() > 0.95
+
+
+def test_a_rows_probabilities_do_not_depend_on_its_place(blobs):
+    x, labels, tax = blobs
+    model, rng = OntologyClassifier(tax, **QUICK).fit(x, labels), np.random.default_rng(0)
+    head, logits = model.model_.head, torch.randn(37, len(tax))
+    for order in (rng.permutation(37) for _ in range(10)):
+        assert torch.equal(head.probabilities(logits)[order], head.probabilities(logits[order]))

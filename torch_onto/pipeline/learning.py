@@ -91,7 +91,7 @@ class Learner:
             windows = TokenRows([row for own in parts for row in own.inputs.rows])
             encoder = frozen = with_terms(text, self.taxonomy, windows)
             with visiting(encoder, self.device):
-                features = encoder.with_counts(text.embed(windows), windows)
+                features = encoder.embed(windows)
         elif frozen is not None:
             model = Classifier(frozen, nn.Identity())
             features = samples.map(partial(embed, model, batch_size=16, device=self.device))
@@ -100,7 +100,8 @@ class Learner:
         count, rest = len(samples.owners), samples.unlabelled
         targets = sp.vstack([own.targets[own.owners] for own in parts], format="csr")
         data = features, targets, self.taxonomy, encoder, self.options
-        linear = linear_trainer(*data, device=self.device, ignored=samples.unused)
+        related = samples.related[samples.owners] if count else None
+        linear = linear_trainer(*data, device=self.device, ignored=samples.unused, groups=related)
         if rest is not None:
             features, rest = features[:count], replace(rest, inputs=features[count:])
         samples = replace(samples, kind=kind, inputs=features, unlabelled=rest)

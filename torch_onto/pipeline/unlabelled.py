@@ -19,6 +19,7 @@ from ..io.files import content_suffix, files_under
 from ..io.spelling import fold
 from ..samples import SampleLabels, read_unlabelled
 from ..taxonomy import Taxonomy
+from ..train.columns import as_frame
 from .arrays import checked_matrix, is_array, read_array
 from .frames import as_table, typed_frame
 from .samples import FILE_SUFFIXES, Samples
@@ -102,13 +103,13 @@ def _of_file(path: Path, kind: Any, taxonomy: Taxonomy) -> Samples:
 
 
 def _of_values(inputs: Any, kind: Any) -> Samples:
-    has_records = isinstance(inputs, list) and isinstance(inputs[0], Mapping)
     if kind.holds == "recordings":
         values: Any = _waveforms(inputs)
     elif kind.holds == "images":
         values = [Path(image) if isinstance(image, str) else image for image in inputs]
-    elif has_records or isinstance(inputs, Mapping) or hasattr(inputs, "columns"):
-        return _of_frame(inputs, kind)
+    elif (frame := as_frame(inputs)) is not None:
+        may_have_gaps = kind.holds == "columns" and not hasattr(inputs, "columns")
+        return _of_frame(_with_gaps(frame, kind) if may_have_gaps else frame, kind)
     elif headings := text_columns(kind):
         texts = _texts(inputs)
         if all(_FILE_NAME.fullmatch(text) and Path(text).is_file() for text in texts):
@@ -125,11 +126,7 @@ def _of_values(inputs: Any, kind: Any) -> Samples:
     return Samples(list(map(str, range(count))), values)
 
 
-def _of_frame(inputs: Any, kind: Any) -> Samples:
-    is_record = isinstance(inputs, Mapping) and not any(map(np.ndim, inputs.values()))
-    frame = pd.DataFrame([inputs] if is_record else inputs)
-    if kind.holds == "columns" and not hasattr(inputs, "columns"):
-        frame = _with_gaps(frame, kind)
+def _of_frame(frame: pd.DataFrame, kind: Any) -> Samples:
     headings = {fold(str(heading)): heading for heading in frame.columns}
     headings |= {str(heading): heading for heading in frame.columns}
 
@@ -165,7 +162,7 @@ def _with_gaps(frame: pd.DataFrame, kind: Any) -> pd.DataFrame:
 
 def _of_texts(texts: list[str], kind: Any) -> Any:
     return (
-        texts if kind.holds == "texts" else _of_frame({text_columns(kind)[0]: texts}, kind).values
+        texts if kind.holds == "texts" else _of_values({text_columns(kind)[0]: texts}, kind).values
     )
 
 

@@ -90,10 +90,8 @@ class ColumnEncoder:
         return sp.hstack([*blocks, rest], format="csr", dtype=np.float32)
 
     def _frame(self, samples: Any) -> pd.DataFrame:
-        if isinstance(samples, Mapping):
-            return pd.DataFrame(samples if any(map(np.ndim, samples.values())) else [samples])
-        if hasattr(samples, "columns") or isinstance(next(iter(samples), None), Mapping):
-            return pd.DataFrame(samples)
+        if (frame := as_frame(samples)) is not None:
+            return frame
         if not (self.words and all(isinstance(text, str) for text in samples)):
             raise ValueError(f"This model takes a data frame with the columns {list(self.roles)}.")
         return pd.DataFrame({self.prose[0]: list(samples)}, columns=list(self.roles))
@@ -124,6 +122,14 @@ class ColumnEncoder:
     def _one_hot(self) -> OneHotEncoder:
         encoder = OneHotEncoder(categories=self.categories, handle_unknown="ignore")
         return encoder.fit(np.array([[own[0] for own in self.categories]], dtype=object))
+
+
+def as_frame(samples: Any) -> pd.DataFrame | None:
+    """A frame, a record, a list of records or a dict of columns as a frame, or else ``None``."""
+    if isinstance(samples, Mapping):
+        return pd.DataFrame(samples if any(map(np.ndim, samples.values())) else [samples])
+    is_table = hasattr(samples, "columns") or isinstance(next(iter(samples), None), Mapping)
+    return pd.DataFrame(samples) if is_table else None
 
 
 def roles_of(frame: Any) -> dict[str, Role]:

@@ -118,7 +118,9 @@ def compare(
     )
     options = head_options(taxonomy, targets[rows])
     data = features, targets, taxonomy, encoder, options
-    named = None if backbone else linear_trainer(*data, device=device, ignored=ignored)
+    named = (
+        None if backbone else linear_trainer(*data, device=device, ignored=ignored, groups=groups)
+    )
     if test is not None:
         copies, tested = find_copies(features, targets), np.arange(count)[test]
         rows = rows[~np.isin(copies[rows], copies[tested])]

@@ -57,7 +57,9 @@ def encode_texts(texts: list[str], source: Any, taxonomy: Taxonomy, device: Devi
     if encoder is None:
         return ColumnEncoder.fit_encode(pd.DataFrame({"text": texts}), {"text": "text"})
     if isinstance(encoder, TextEncoder):
-        encoder = with_terms(encoder, taxonomy, encoder.tokenize(texts))
+        rows = encoder.tokenize(texts)
+        with visiting(encoder := with_terms(encoder, taxonomy, rows), device):
+            return encoder, encoder.embed(rows)
     return encoder, encoded(encoder, texts, device)
 
 

@@ -36,6 +36,7 @@ def linear_trainer(
     weights: np.ndarray | None = None,
     device: Device = None,
     ignored: Sequence[int] = (),
+    groups: Any = None,
 ) -> NameTrainer | WordTrainer | None:
     """The trainer for what ``encoder`` gave, or ``None`` where the ensemble of networks suits."""
     data, blocks = (features, targets, taxonomy), getattr(encoder, "blocks", [])
@@ -45,7 +46,7 @@ def linear_trainer(
             return WordTrainer(*data, options, blocks, weights, names)
         encoder = encoder.encoder
     if isinstance(encoder, EncoderWithTerms) or (encoder and has_usable_names(taxonomy)):
-        return NameTrainer(*data, encoder, options, weights, device=device, blocks=blocks)
+        return NameTrainer(*data, encoder, options, weights, None, device, blocks, groups)
     if suits_words(features, len(taxonomy)):
         return WordTrainer(sp.csr_array(features), *data[1:], options, (), weights, None, ignored)
     return None

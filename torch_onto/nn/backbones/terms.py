@@ -149,10 +149,11 @@ class EncoderWithTerms(nn.Module):
         Returns:
             A sparse matrix ``[texts, channels + terms]``.
         """
-        return self.with_counts(self.encoder.encode(texts), self.encoder.tokenize(texts))
+        return self.embed(self.encoder.tokenize(texts))
 
-    def with_counts(self, vectors: np.ndarray, rows: TokenRows) -> sp.csr_array:
-        """Put the counts of some rows of tokens beside the encoder's vectors of them."""
+    def embed(self, rows: TokenRows) -> sp.csr_array:
+        """As :meth:`encode`, for texts that are already tokenized."""
+        vectors = self.encoder.embed(rows)
         counts = [own.count(rows) for own in (self.counter, self.words) if own is not None]
         return sp.hstack([sp.csr_array(vectors), *counts], format="csr", dtype=np.float32)
 

@@ -144,7 +144,9 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
         self.encoder_, self.added_ = None if given.is_matrix else encoder, []
         data, ignored = (features, targets), self.ignored_features_ * given.is_matrix
         options = head_options(taxonomy, targets[rows], self.multi_label)
-        linear = linear_trainer(*data, taxonomy, encoder, options, weights, self.device, ignored)
+        linear = linear_trainer(
+            *data, taxonomy, encoder, options, weights, self.device, ignored, groups
+        )
         with own_randomness():
             if linear is None or (self.shape is not None and not given.can_use_names):
                 trainer = TabularTrainer(

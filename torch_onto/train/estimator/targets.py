@@ -57,7 +57,11 @@ class TargetForm:
 
     def _of_classes(self, probabilities: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
         columns, unmixing = _unmixing(self, taxonomy)
-        own = probabilities.take(columns, axis=1) if unmixing is None else (unmixing @ probabilities.T).T
+        own = (
+            probabilities.take(columns, axis=1)
+            if unmixing is None
+            else (unmixing @ probabilities.T).T
+        )
         own = own.clip(min=1e-30, out=own)
         return np.divide(own, own.sum(axis=1, keepdims=True), out=own)
 

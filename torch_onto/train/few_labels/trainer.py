@@ -18,8 +18,9 @@ from ..._devices import Device, choose_device
 from ...nn import EncoderWithTerms, NameScorer, OntologyHead
 from ...taxonomy import Taxonomy
 from ..batches import Rows
+from ..related import group_rows
 from ..sharing import head_over
-from ..split import split_rows
+from ..split import holdout
 from ..words.trainer import WordTrainer
 from .examples import fit_corrections, fit_shares
 from .names import MATCH_SHARES, label_graph, name_features, term_matches
@@ -39,7 +40,8 @@ class NameTrainer:
     """Fits a head on the ``features`` that ``encoder`` gave. ``options`` are those of the head.
 
     ``sharing`` has the same labels with other edges, along which they share instead. The last
-    columns of ``features`` may be ``blocks`` of counts, as for :class:`WordTrainer`.
+    columns of ``features`` may be ``blocks`` of counts, as for :class:`WordTrainer`. ``groups``
+    reaches at least to the last labelled row. A group is held out as a whole, as copies are.
     """
 
     features: Any
@@ -51,6 +53,7 @@ class NameTrainer:
     sharing: Taxonomy | None = None
     device: Device = None
     blocks: Sequence[tuple[str, int]] = ()
+    groups: Any = None
 
     def train(self, labelled: np.ndarray, unlabelled: np.ndarray) -> OntologyHead:
         """Learn from these two sets of rows, either of which may be empty."""
@@ -76,7 +79,8 @@ class NameTrainer:
         head = head.cpu().eval()
         if self.blocks:
             scorer.words = self._words.scorer(labelled)
-            scorer.word_shares.copy_(self._best_share(labelled, unlabelled) * self._proof(labelled))
+            share = self._best_share(labelled, unlabelled, len(scorer.center))
+            scorer.word_shares.copy_(share * self._proof(labelled))
         return head
 
     @cached_property
@@ -98,13 +102,18 @@ class NameTrainer:
             examples = np.full(len(examples), len(rows) / len(self.taxonomy.leaves))
         return torch.from_numpy(examples / (examples + _EXAMPLES_FOR_HALF_PROOF)).float()
 
-    def _best_share(self, labelled: np.ndarray, unlabelled: np.ndarray) -> float:
+    def _best_share(self, labelled: np.ndarray, unlabelled: np.ndarray, channels: int) -> float:
         """How much the words are worth beside the names, by the loss on held-out examples."""
         labels = len(np.intersect1d((self.targets[labelled] == 1).indices, self.taxonomy.leaves))
         if len(labelled) < max(_LEAST_TO_HOLD_OUT, 2 * labels):
             return _USUAL_SHARE
         share = min(0.2, _MOST_HELD_OUT / len(labelled))
-        kept, held = split_rows(self.targets, labelled, None, seed=0, share=share)
+        y, given = (
+            self.targets[labelled],
+            None if self.groups is None else np.asarray(self.groups)[labelled],
+        )
+        groups = group_rows(to_numpy(self._leading[labelled, :channels]), y, given)
+        kept, held = (labelled[own] for own in holdout(y, groups, share=share))
         head = replace(self, features=self._leading, blocks=()).train(kept, unlabelled)
         h, y, weights = Rows(self._leading, self.targets, sample_weight=self.weights).take(
             held, torch.float32
