@@ -30,6 +30,20 @@ def challenge_auprc(
 ) -> Auprc:
     """The challenge's AUPRC, which is not average precision.
 
+    A coarse group's thresholds are 1 and its distinct scores of at least 0.01, but for those of its
+    incomplete tag ``X``. Each clip and group counts:
+
+    - A true positive for each complete tag that is true and predicted. One more if ``X`` is true,
+      some tag is predicted, and no complete tag is a true positive.
+    - A false positive for each complete tag that is predicted and not true, unless ``X`` is true.
+      One more if ``X`` is predicted, nothing is true, and some complete tag is not predicted.
+    - A false negative for each complete tag that is true and not predicted. One more if only ``X``
+      is true, and nothing is predicted.
+
+    Precision and recall divide by at least 0.5. The area is the trapezoid rule from recall 0,
+    precision 1 to recall 1, precision 0. Macro averages the groups. Micro pools all thresholds, and
+    takes each group's counts at its nearest own threshold that is not lower.
+
     The official scorer orders tied recalls by an unstable sort, which moves its macro score by up
     to 0.007. Here they are in order of falling threshold.
 

@@ -23,7 +23,7 @@ _HEAD_START = 0.3
 
 @dataclass(frozen=True)
 class MlpShape:
-    """A multilayer perceptron, and the strength of its regularization."""
+    """A multilayer perceptron, the strength of its regularization, and its learning rate."""
 
     depth: int
     width: int
@@ -32,6 +32,7 @@ class MlpShape:
     weight_decay: float
     tanh: bool = False
     batch_norm: bool = False
+    lr: float = 4e-3
 
 
 class StackedMlps(nn.Module):

@@ -1,4 +1,8 @@
-"""The recipe for feature matrices: try a few networks, then average several of the best."""
+"""The recipe for feature matrices: try a few networks, then average several of the best.
+
+It is plain because none of these wins on validation splits: children conditioned on their parents,
+weights shared along edges, mixup, periodic or quantile encodings, and flags for missing values.
+"""
 
 import math
 from collections.abc import Sequence
@@ -28,19 +32,21 @@ from .split import split_rows
 from .tuning import POOLINGS, best_pooling, squared_errors
 
 SHAPES = {
-    "clean": MlpShape(2, 384, input_dropout=0.2, dropout=0.25, weight_decay=0.5, batch_norm=True),
+    "clean": MlpShape(
+        2, 384, input_dropout=0.2, dropout=0.1, weight_decay=1.0, batch_norm=True, lr=1.5e-3
+    ),
     "exact": MlpShape(2, 256, input_dropout=0.0, dropout=0.1, weight_decay=0.1),
     "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.2),
     "sparse": MlpShape(2, 256, input_dropout=0.75, dropout=0.5, weight_decay=1.0, tanh=True),
     "words": MlpShape(1, 256, input_dropout=0.75, dropout=0.5, weight_decay=2.0),
 }
-_EPOCHS, _ENOUGH_EPOCHS = (2, 50), 12
+_EPOCHS, _ENOUGH_EPOCHS = (2, 50), 16
 _MOST_STEPS, _MOST_PRODUCTS, _USUAL_EFFORT = 3000, 1.8e11, 1 / 3
 """A run takes the usual share of these, or more if it would not have enough epochs."""
 _TRIAL_SHARE, _LEAST_TRIAL_STEPS, _TRIAL_LABELS = 0.35, 200, 500
 _HANDICAPS = {"exact": 1.05}
 """A short trial flatters the network with the least dropout."""
-_LR, _FEW_STEPS = 4e-3, {"trial": 400, "ensemble": 200}
+_FEW_STEPS = {"trial": 400, "ensemble": 200}
 """A run of fewer steps takes larger ones."""
 _MOST_CELLS_HELD = 2**25
 _CHECKPOINT_SECONDS = 5
@@ -187,7 +193,7 @@ class TabularTrainer:
             batch_size=math.ceil(
                 len(self.rows) / self._batches / processes(self.device).num_processes
             ),
-            lr=_LR * float(np.clip(_FEW_STEPS[purpose] / (epochs * self._batches), 1, 2)),
+            lr=shape.lr * float(np.clip(_FEW_STEPS[purpose] / (epochs * self._batches), 1, 2)),
             weight_decay=shape.weight_decay,
             schedule="trapezoid",
             precision="float32",
