@@ -23,7 +23,7 @@ _HEAD_START = 0.3
 
 @dataclass(frozen=True)
 class MlpShape:
-    """A multilayer perceptron, the strength of its regularization, and its learning rate."""
+    """A multilayer perceptron, and how it is trained."""
 
     depth: int
     width: int
@@ -33,6 +33,8 @@ class MlpShape:
     tanh: bool = False
     batch_norm: bool = False
     lr: float = 4e-3
+    length: float = 1
+    """Of its training, beside the others'."""
 
 
 class StackedMlps(nn.Module):

@@ -33,14 +33,21 @@ from .tuning import POOLINGS, best_pooling, squared_errors
 
 SHAPES = {
     "clean": MlpShape(
-        2, 384, input_dropout=0.2, dropout=0.1, weight_decay=1.0, batch_norm=True, lr=1.5e-3
+        2,
+        384,
+        input_dropout=0.2,
+        dropout=0.1,
+        weight_decay=1.0,
+        batch_norm=True,
+        lr=1.5e-3,
+        length=1.5,
     ),
     "exact": MlpShape(2, 256, input_dropout=0.0, dropout=0.1, weight_decay=0.1),
     "noisy": MlpShape(3, 256, input_dropout=0.3, dropout=0.5, weight_decay=0.2),
     "sparse": MlpShape(2, 256, input_dropout=0.75, dropout=0.5, weight_decay=1.0, tanh=True),
     "words": MlpShape(1, 256, input_dropout=0.75, dropout=0.5, weight_decay=2.0),
 }
-_EPOCHS, _ENOUGH_EPOCHS = (2, 50), 16
+_LEAST_EPOCHS, _ENOUGH_EPOCHS, _USUAL_EPOCHS = 2, 16, 50
 _MOST_STEPS, _MOST_PRODUCTS, _USUAL_EFFORT = 3000, 1.8e11, 1 / 3
 """A run takes the usual share of these, or more if it would not have enough epochs."""
 _TRIAL_SHARE, _LEAST_TRIAL_STEPS, _TRIAL_LABELS = 0.35, 200, 500
@@ -63,7 +70,7 @@ class TabularTrainer:
         rows: The indices of the rows to train on.
         taxonomy: The labels.
         options: Keyword arguments of the :class:`~torch_onto.nn.OntologyHead`.
-        epochs: For each network. By default 50, or fewer on large data.
+        epochs: For each network. By default 50 or 75, or fewer on large data.
         seed: It decides the split, the initial weights and the batches.
         checkpoints: A folder in which each network's training is saved, and resumed from. It must
             come from the same features, which are not compared.
@@ -111,7 +118,7 @@ class TabularTrainer:
         weights = None if self.weights is None else self.weights[held]
         unsuited = "sparse" if trial._standardize.word_weight.any() else "words"
         for name in [name for name in SHAPES if name != unsuited] if shape is None else [shape]:
-            whole = self._epochs(name)
+            whole = self._epochs(name, is_trial=True)
             epochs = math.ceil(
                 min(whole, max(_TRIAL_SHARE * whole, _LEAST_TRIAL_STEPS / trial._batches))
             )
@@ -135,7 +142,9 @@ class TabularTrainer:
         Returns:
             The model, on the CPU and in evaluation mode.
         """
-        return self._ensemble(shape, members, self._epochs(shape), "ensemble", pooling)
+        return self._ensemble(
+            shape, members, self._epochs(shape, is_trial=False), "ensemble", pooling
+        )
 
     @cached_property
     def _standardize(self) -> Standardize:
@@ -153,15 +162,15 @@ class TabularTrainer:
     def _batches(self) -> int:
         return max(1, round(len(self.rows) / np.clip(len(self.rows) // 8, 16, 128)))
 
-    def _epochs(self, name: str) -> int:
+    def _epochs(self, name: str, *, is_trial: bool) -> int:
         if name not in SHAPES:
             raise ValueError(f"shape must be one of {quoted(SHAPES)}, but is {name!r}.")
         shape = SHAPES[name]
         widths = self.features.shape[1] + (shape.depth - 1) * shape.width + self._distinct_labels
         products = len(self.rows) * widths * shape.width
         most = min(_MOST_STEPS / self._batches, _MOST_PRODUCTS / products)
-        affordable = max(_USUAL_EFFORT * most, min(most, _ENOUGH_EPOCHS))
-        return self.epochs or int(np.clip(round(affordable), *_EPOCHS))
+        usual = min(_USUAL_EFFORT * most, _USUAL_EPOCHS) * (1 if is_trial else shape.length)
+        return self.epochs or round(max(usual, min(most, _ENOUGH_EPOCHS), _LEAST_EPOCHS))
 
     @cached_property
     def _distinct_labels(self) -> int:

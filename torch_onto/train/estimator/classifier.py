@@ -57,7 +57,7 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):
             folder, or any object with ``encode(list)``. For texts, all-MiniLM-L6-v2 by default.
             With ``"none"``, or without the ``encoders`` extra, only their words count.
         members: How many networks to average. Time grows in proportion.
-        epochs: For each network. By default 50, or fewer on large data.
+        epochs: For each network. By default 50 or 75, or fewer on large data.
         shape: The network: ``"clean"``, ``"exact"``, ``"noisy"``, ``"sparse"`` or ``"words"``.
         pooling: The strength of the shrinkage towards parents, as for the head.
         multi_label: Whether a sample may have several labels. By default it may, unless every
