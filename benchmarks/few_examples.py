@@ -62,7 +62,7 @@ def main(args):
     print_header(title, "our accuracy", "SetFit's", "our time", "SetFit's", "ratio")
     for examples in (1, 4):
         trials = [trial(examples, seed) for seed in range(DRAWS[args.size])]
-        *scores, own, other = np.mean(trials, axis=0)
+        *scores, own, other = np.mean(trials, axis=0).tolist()
         times = duration(own), duration(other), ratio(other / own)
         print_row(f"{examples} for each label", *scores, *times)
 

@@ -77,6 +77,7 @@ def test_arrays(run, blobs, form):
     }[form]
     run("train", data, "--labels", given, *QUICK, "--out", "m")
     assert [row["labels"] for row in run("predict", "m", data).rows] == labels
+    assert [own for _, [own] in load("m").predict(sp.coo_matrix(x))] == labels
 
 
 def test_an_array_stays_on_disk(blobs):

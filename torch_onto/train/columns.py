@@ -128,8 +128,8 @@ def as_frame(samples: Any) -> pd.DataFrame | None:
     """A frame, a record, a list of records or a dict of columns as a frame, or else ``None``."""
     if isinstance(samples, Mapping):
         return pd.DataFrame(samples if any(map(np.ndim, samples.values())) else [samples])
-    is_table = hasattr(samples, "columns") or isinstance(next(iter(samples), None), Mapping)
-    return pd.DataFrame(samples) if is_table else None
+    has_records = not sp.issparse(samples) and isinstance(next(iter(samples), None), Mapping)
+    return pd.DataFrame(samples) if has_records or hasattr(samples, "columns") else None
 
 
 def roles_of(frame: Any) -> dict[str, Role]:

@@ -72,7 +72,7 @@ class TabularTrainer:
         options: Keyword arguments of the :class:`~torch_onto.nn.OntologyHead`.
         epochs: For each network. By default 50 or 75, or fewer on large data.
         seed: It decides the split, the initial weights and the batches.
-        checkpoints: A folder in which each network's training is saved, and resumed from. It must
+        checkpoints: A folder in which each run is saved, and resumed from. It must
             come from the same features, which are not compared.
         progress: Whether to show progress.
         device: Where to train, as for :func:`choose_device`.
@@ -142,9 +142,8 @@ class TabularTrainer:
         Returns:
             The model, on the CPU and in evaluation mode.
         """
-        return self._ensemble(
-            shape, members, self._epochs(shape, is_trial=False), "ensemble", pooling
-        )
+        epochs = self._epochs(shape, is_trial=False)
+        return self._ensemble(shape, members, epochs, "ensemble", pooling)
 
     @cached_property
     def _standardize(self) -> Standardize:
@@ -193,10 +192,8 @@ class TabularTrainer:
         head = OntologyHead(
             members * shape.width, self.taxonomy, y=y, pooling=pooling, **self.options
         )
-        bodies, heads = (
-            StackedMlps(shape, features.shape[1], members),
-            StackedHeads(head, y, members),
-        )
+        bodies = StackedMlps(shape, features.shape[1], members)
+        heads = StackedHeads(head, y, members)
         recipe = Recipe(
             epochs=epochs,
             batch_size=math.ceil(

@@ -108,10 +108,8 @@ class NameTrainer:
         if len(labelled) < max(_LEAST_TO_HOLD_OUT, 2 * labels):
             return _USUAL_SHARE
         share = min(0.2, _MOST_HELD_OUT / len(labelled))
-        y, given = (
-            self.targets[labelled],
-            None if self.groups is None else np.asarray(self.groups)[labelled],
-        )
+        y = self.targets[labelled]
+        given = None if self.groups is None else np.asarray(self.groups)[labelled]
         groups = group_rows(to_numpy(self._leading[labelled, :channels]), y, given)
         kept, held = (labelled[own] for own in holdout(y, groups, share=share))
         head = replace(self, features=self._leading, blocks=()).train(kept, unlabelled)
